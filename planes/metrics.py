@@ -1,0 +1,32 @@
+"""How far a found plane is from a labelled one."""
+
+import numpy as np
+
+from planes.geometry import Array, Plane
+
+NEARNESS_RADIUS_MM = 20.0
+
+
+def angle_deg(label: Plane, found: Plane) -> float:
+    """The angle between the planes, whichever way their normals point."""
+    return float(np.degrees(np.arccos(min(1.0, abs(label.normal @ found.normal)))))
+
+
+def distance_mm(label: Plane, found: Plane) -> float:
+    """From the labelled centre to the plane found."""
+    return float(abs(found.height(label.center_mm)))
+
+
+def gaps_mm(label: Plane, centers: Array, normals: Array) -> Array:
+    """Root mean square distance to each of many planes, over a disc of 20 mm about the labelled centre."""
+    heights = np.einsum("...i,...i", label.center_mm - centers, normals)
+    sines_squared = np.maximum(0, 1 - (normals @ label.normal) ** 2)
+    return np.sqrt(heights**2 + sines_squared * NEARNESS_RADIUS_MM**2 / 4)
+
+
+def precision_recall_f1(retrieved: Array, relevant: Array) -> tuple[float, float, float]:
+    """Retrieval scores for two arrays of candidate indices; retrieving nothing scores zero."""
+    hits = len(np.intersect1d(retrieved, relevant))
+    if not hits:
+        return 0.0, 0.0, 0.0
+    return hits / len(retrieved), hits / len(relevant), 2 * hits / (len(retrieved) + len(relevant))

@@ -1,0 +1,116 @@
+"""A beating volume and a 2D clip, each with its geometry."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from planes.geometry import Array, Finding, NotFound
+from planes.grids import AffineGrid, Grid, SectorGrid
+
+_LARGEST_PICTURE = 768  # pixels across, unless the caller sets the pixel size
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """One heartbeat: `data` is uint8 (time, z, y, x), with any strides, and may be a mapped file."""
+
+    data: Array
+    grid: Grid
+    frame_time_ms: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.data.dtype != np.uint8:
+            raise TypeError(f"voxels must be uint8, not {self.data.dtype}; scale them to 0..255")
+        if self.data.ndim != 4 or self.data.shape[:0:-1] != tuple(self.grid.size):
+            raise ValueError(
+                f"expected (time, z, y, x) voxels of size {self.grid.size}, got {self.data.shape}"
+            )
+
+    @property
+    def frames(self) -> int:
+        return len(self.data)
+
+    @property
+    def size(self) -> tuple[int, int, int]:
+        return self.grid.size
+
+    @property
+    def spacing_mm(self) -> Array:
+        return self.grid.spacing_mm
+
+    @property
+    def center_mm(self) -> Array:
+        return self.grid.to_mm((np.array(self.size) - 1) / 2)
+
+    def phase(self, index: int) -> Volume:
+        """One phase, as a volume that shares this one's memory."""
+        return Volume(self.data[index][None], self.grid)
+
+    def packed(self, frames: int | None = None) -> Volume:
+        """A copy with time contiguous, the fastest to sample, of at most `frames` evenly spread phases."""
+        count = min(frames or self.frames, self.frames)
+        phases = np.arange(count) * self.frames // count
+        voxels = np.empty((*self.data.shape[1:], count), np.uint8)
+        for z, plane in enumerate(voxels):
+            plane[...] = np.moveaxis(self.data[phases, z], 0, -1)
+        step = self.frame_time_ms and self.frame_time_ms * self.frames / count
+        return Volume(np.moveaxis(voxels, -1, 0), self.grid, step)
+
+    def sample(self, points_mm: ArrayLike, dtype: type = np.float32) -> Array:
+        """Every phase at (..., 3) points, as (..., time); zero outside the volume."""
+        from planes.reslice import interpolate  # Numba's start-up is paid only by those who sample
+
+        return interpolate(np.moveaxis(self.data, 0, -1), self.grid.to_index(points_mm), dtype)
+
+    def picture_size(self, plane: Finding) -> tuple[int, float]:
+        """The pixel count and pixel size in mm that `reslice` uses by default."""
+        width = getattr(plane, "size_mm", None) or float(np.ptp(self.grid.bounds_mm, axis=0).max())
+        pixel_mm = max(float(self.spacing_mm.min()), width / _LARGEST_PICTURE)
+        return max(2, round(width / pixel_mm)), pixel_mm
+
+    def reslice(self, plane: Finding, size: int | None = None, pixel_mm: float | None = None) -> Array:
+        """The plane's cine, float32 (time, row, column), with square pixels and the centre in the middle.
+
+        The picture is `size` pixels across, each `pixel_mm` wide. Whichever is left out is chosen so
+        that the picture spans the plane's `size_mm`, or else the volume.
+        """
+        if isinstance(plane, NotFound):
+            raise ValueError(f"cannot reslice: {plane}")
+        default_size, default_mm = self.picture_size(plane)
+        pixel_mm = pixel_mm or default_size * default_mm / (size or default_size)
+        size = size or max(2, round(default_size * default_mm / pixel_mm))
+        return np.ascontiguousarray(np.moveaxis(self.sample(plane.pixels(size, pixel_mm)), -1, 0))
+
+    def resampled(self, grid: AffineGrid) -> Volume:
+        """The same scene on another grid."""
+        nx, ny, nz = grid.size
+        first = grid.to_mm(np.stack(np.meshgrid(np.arange(nx), np.arange(ny), [0]), -1)[:, :, 0])
+        data = np.empty((self.frames, nz, ny, nx), np.uint8)
+        for z in range(nz):
+            data[:, z] = np.moveaxis(self.sample(first + z * grid.affine[:3, 2], np.uint8), -1, 0)
+        return replace(self, data=data, grid=grid)
+
+    def cartesian(self, longest: int = 256) -> Volume:
+        """This volume if Cartesian; else scan-converted in its own frame, at most `longest` voxels a side."""
+        if not isinstance(self.grid, SectorGrid):
+            return self
+        low, high = self.grid.bounds_mm
+        step = max(float(self.spacing_mm.min()), float((high - low).max()) / (longest - 1))
+        nx, ny, nz = (int(n) + 1 for n in np.ceil((high - low) / step - 1e-6))
+        return self.resampled(AffineGrid.from_spacing((nx, ny, nz), step, low))
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """A 2D clip or still: `data` is grey uint8 (time, row, column); `spacing_mm` is (x, y) or unknown."""
+
+    data: Array
+    spacing_mm: tuple[float, float] | None = None
+    frame_time_ms: float | None = None
+
+    @property
+    def frames(self) -> int:
+        return len(self.data)

@@ -1,0 +1,21 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Folder for pictures and result files.")]
+Spacing = Annotated[
+    tuple[float, float, float] | None,
+    Option(metavar="X Y Z", help="Voxel size in mm, for a file that lacks it or has it wrong."),
+]
+Stack = Annotated[bool, Option("--stack", help="The video's frames are parallel slices of a volume.")]
+Method = Annotated[
+    Literal["pose", "embedding"] | None,
+    Option(case_sensitive=False, help="How to find planes. Default: the model's method, else pose."),
+]
+Model = Annotated[Path | None, Option(metavar="FILE", help="A model file. Default: the shipped model.")]
+Jobs = Annotated[int | None, Option(min=1, help="Worker processes. Default: the cores allotted.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]

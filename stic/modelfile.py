@@ -1,0 +1,51 @@
+"""The container of every model: safetensors arrays with one JSON header. Nothing in it is executed."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from planes.geometry import Array
+from stic import __version__, files
+from stic.errors import InputError
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent / "models"
+_KEY = "stic-planes"
+
+
+def write_model(path: Path, kind: str, arrays: dict[str, Array], header: dict[str, Any]) -> None:
+    """Save a model. `header` holds its settings, seed, training data and scores."""
+    stamped = header | {"kind": kind, "format_version": FORMAT_VERSION, "package_version": __version__}
+    contiguous = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    files.write(path, save(contiguous, {_KEY: json.dumps(stamped)}))
+
+
+def read_header(path: Path) -> dict[str, Any]:
+    """A model's header, without its arrays."""
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {})[_KEY])
+        newer = header["format_version"] > FORMAT_VERSION
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such model file. Check the path.") from None
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError):
+        raise InputError(f"{path}: not a stic-planes model, or damaged. Copy or train it again.") from None
+    if newer:
+        raise InputError(f"{path}: made by a newer stic-planes. Upgrade stic-planes to open it.")
+    return dict(header)
+
+
+def read_model(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]]:
+    """A model's arrays and header, once it is known to be of this `kind` and finite."""
+    header = read_header(path)
+    if header.get("kind") != kind:
+        raise InputError(f"{path}: this model's kind is {header.get('kind')}. Give one of kind {kind}.")
+    with safe_open(path, "numpy") as file:
+        arrays = {name: file.get_tensor(name) for name in list(file.keys())}
+    if not all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f"):
+        raise InputError(f"{path}: the model holds numbers that are not finite. Train it again.")
+    return arrays, header

@@ -1,0 +1,16 @@
+"""Progress bars on standard error, shown only on a terminal."""
+
+import sys
+from collections.abc import Iterable
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+    if not sys.stderr.isatty():
+        return items
+    from rich import progress
+    from rich.console import Console
+
+    return progress.track(items, description, total, console=Console(stderr=True), transient=True)
