@@ -102,14 +102,16 @@ class SectorGrid:
         return np.array([points.min(0), points.max(0)])
 
     def to_mm(self, index: ArrayLike) -> Array:
-        i, j, k = np.moveaxis(np.asarray(index, dtype=float), -1, 0)
+        return self.positions(*np.moveaxis(np.asarray(index, dtype=float), -1, 0))
+
+    def positions(self, i: Array, j: Array, k: Array) -> Array:
+        """`to_mm` for sample, beam and plane indices that broadcast together."""
         radius = self.first_radius_mm + i * self.step_mm
         beam = np.interp(j, np.arange(self.size[1]), self.beam_angles)
         sweep = np.interp(k, np.arange(self.size[2]), self.sweep_angles)
         arm = radius * np.cos(beam) - self.pivot_mm
-        return np.stack(
-            [radius * np.sin(beam), -arm * np.sin(sweep), self.pivot_mm + arm * np.cos(sweep)], -1
-        )
+        parts = radius * np.sin(beam), -arm * np.sin(sweep), self.pivot_mm + arm * np.cos(sweep)
+        return np.stack(np.broadcast_arrays(*parts), -1)
 
     def to_index(self, points_mm: ArrayLike) -> Array:
         x, y, z = np.moveaxis(np.asarray(points_mm, dtype=float), -1, 0)

@@ -28,6 +28,19 @@ def _interpolate(voxels: Array, index: Array, bias: float, out: Array) -> None:
             out[p, t] = left + u * (right - left) + half
 
 
+@njit(cache=True, nogil=True)
+def lattice(affine: Array, nx: int, ny: int, nz: int) -> Array:
+    """(z, y, x, 3): where a 4 x 4 matrix takes each index (x, y, z)."""
+    out = np.empty((nz, ny, nx, 3))
+    for z in range(nz):
+        for y in range(ny):
+            for axis in range(3):
+                start = affine[axis, 1] * y + affine[axis, 2] * z + affine[axis, 3]
+                for x in range(nx):
+                    out[z, y, x, axis] = start + affine[axis, 0] * x
+    return out
+
+
 def interpolate(voxels: Array, index: Array, dtype: type = np.float32) -> Array:
     """Values of (z, y, x, time) `voxels` at (..., 3) fractional (x, y, z) indices, as (..., time).
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from planes.geometry import Array, Finding, NotFound
+from planes.geometry import Array, Finding, NotFound, affine_from
 from planes.grids import AffineGrid, Grid, SectorGrid
 
 _LARGEST_PICTURE = 768  # pixels across, unless the caller sets the pixel size
@@ -65,6 +65,16 @@ class Volume:
 
         return interpolate(np.moveaxis(self.data, 0, -1), self.grid.to_index(points_mm), dtype)
 
+    def sample_lattice(self, affine: Array, size: tuple[int, int, int], dtype: type = np.float32) -> Array:
+        """`sample` at the points to which `affine` maps an (x, y, z) grid of `size`: (z, y, x, time)."""
+        from planes.reslice import interpolate, lattice
+
+        if isinstance(self.grid, AffineGrid):
+            index = lattice(np.linalg.solve(self.grid.affine, affine), *size)
+        else:
+            index = self.grid.to_index(lattice(affine, *size))
+        return interpolate(np.moveaxis(self.data, 0, -1), index, dtype)
+
     def picture_size(self, plane: Finding) -> tuple[int, float]:
         """The pixel count and pixel size in mm that `reslice` uses by default."""
         width = getattr(plane, "size_mm", None) or float(np.ptp(self.grid.bounds_mm, axis=0).max())
@@ -87,10 +97,12 @@ class Volume:
     def resampled(self, grid: AffineGrid) -> Volume:
         """The same scene on another grid."""
         nx, ny, nz = grid.size
-        first = grid.to_mm(np.stack(np.meshgrid(np.arange(nx), np.arange(ny), [0]), -1)[:, :, 0])
         data = np.empty((self.frames, nz, ny, nx), np.uint8)
         for z in range(nz):
-            data[:, z] = np.moveaxis(self.sample(first + z * grid.affine[:3, 2], np.uint8), -1, 0)
+            plane = self.sample_lattice(
+                grid.affine @ affine_from(np.eye(3), [0, 0, z]), (nx, ny, 1), np.uint8
+            )
+            data[:, z] = np.moveaxis(plane[0], -1, 0)
         return replace(self, data=data, grid=grid)
 
     def cartesian(self, longest: int = 256) -> Volume:

@@ -1,0 +1,42 @@
+"""Which part of a volume was scanned: exports pad the sector with black."""
+
+import numpy as np
+
+from planes.geometry import Array, Plane
+from planes.volume import Volume
+
+LEAST_COVERAGE = 0.5  # a view is in the volume when this share of its middle was scanned
+_MIDDLE = 0.3  # radius of a view's middle, as a share of its picture's width
+_DEFAULT_PICTURE_MM = 55.0
+_CELLS = 48
+
+
+class Support:
+    """The scanned region, on a coarse grid. Black inside it, such as blood or a shadow, counts as scanned."""
+
+    def __init__(self, volume: Volume) -> None:
+        self._grid = volume.grid
+        self._step = np.maximum(1, np.array(volume.size) // _CELLS)
+        x, y, z = self._step
+        coarse = np.array(volume.data[0, z // 2 :: z, y // 2 :: y, x // 2 :: x])
+        self.floor = int(coarse.min())
+        lit = coarse > self.floor
+        enclosed = np.zeros(lit.shape, np.uint8)
+        for axis in range(3):
+            after = np.flip(np.logical_or.accumulate(np.flip(lit, axis), axis), axis)
+            enclosed += np.logical_or.accumulate(lit, axis) & after
+        self.mask = enclosed >= 2
+
+    def points_mm(self) -> Array:
+        """The centres of the scanned cells, in the order of ``mask.nonzero()``."""
+        return self._grid.to_mm(np.argwhere(self.mask)[:, ::-1] * self._step + self._step // 2)
+
+    def contains(self, points_mm: Array) -> Array:
+        index = self._grid.to_index(points_mm)
+        inside = ((index > -0.5) & (index < np.array(self._grid.size) - 0.5)).all(-1)
+        cells = np.clip((index + 0.5) // self._step, 0, np.array(self.mask.shape[::-1]) - 1).astype(int)
+        return inside & self.mask[cells[..., 2], cells[..., 1], cells[..., 0]]
+
+    def coverage(self, plane: Plane) -> float:
+        """The share of the middle of the plane's picture that was scanned."""
+        return float(self.contains(plane.disc(_MIDDLE * (plane.size_mm or _DEFAULT_PICTURE_MM))).mean())
