@@ -9,7 +9,7 @@ NEARNESS_RADIUS_MM = 20.0
 
 def angle_deg(label: Plane, found: Plane) -> float:
     """The angle between the planes, whichever way their normals point."""
-    return float(np.degrees(np.arccos(min(1.0, abs(label.normal @ found.normal)))))
+    return float(np.degrees(np.arccos(min(1.0, abs(float(label.normal @ found.normal))))))
 
 
 def distance_mm(label: Plane, found: Plane) -> float:

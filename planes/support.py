@@ -11,6 +11,16 @@ _DEFAULT_PICTURE_MM = 55.0
 _CELLS = 48
 
 
+def enclosed(lit: Array) -> Array:
+    """The voxels that have lit ones on both sides, along at least two axes."""
+    count = np.zeros(lit.shape, np.uint8)
+    for axis, length in enumerate(lit.shape):
+        steps = np.arange(1, length + 1, dtype=np.int16).reshape(-1, *[1] * (2 - axis))
+        last, from_end = ((lit * order).max(axis, keepdims=True) for order in (steps, steps[::-1]))
+        count += (steps <= last) & (steps[::-1] <= from_end)
+    return count >= 2
+
+
 class Support:
     """The scanned region, on a coarse grid. Black inside it, such as blood or a shadow, counts as scanned."""
 
@@ -20,12 +30,7 @@ class Support:
         x, y, z = self._step
         coarse = np.array(volume.data[0, z // 2 :: z, y // 2 :: y, x // 2 :: x])
         self.floor = int(coarse.min())
-        lit = coarse > self.floor
-        enclosed = np.zeros(lit.shape, np.uint8)
-        for axis in range(3):
-            after = np.flip(np.logical_or.accumulate(np.flip(lit, axis), axis), axis)
-            enclosed += np.logical_or.accumulate(lit, axis) & after
-        self.mask = enclosed >= 2
+        self.mask = enclosed(coarse > self.floor)
 
     def points_mm(self) -> Array:
         """The centres of the scanned cells, in the order of ``mask.nonzero()``."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from planes.geometry import Array, Finding, NotFound, affine_from
-from planes.grids import AffineGrid, Grid, SectorGrid
+from planes.grids import AffineGrid, Grid
 
 _LARGEST_PICTURE = 768  # pixels across, unless the caller sets the pixel size
 
@@ -25,9 +25,7 @@ class Volume:
         if self.data.dtype != np.uint8:
             raise TypeError(f"voxels must be uint8, not {self.data.dtype}; scale them to 0..255")
         if self.data.ndim != 4 or self.data.shape[:0:-1] != tuple(self.grid.size):
-            raise ValueError(
-                f"expected (time, z, y, x) voxels of size {self.grid.size}, got {self.data.shape}"
-            )
+            raise ValueError(f"expected (time, z, y, x) voxels of size {self.grid.size}, got {self.data.shape}")
 
     @property
     def frames(self) -> int:
@@ -44,6 +42,10 @@ class Volume:
     @property
     def center_mm(self) -> Array:
         return self.grid.to_mm((np.array(self.size) - 1) / 2)
+
+    @property
+    def is_cartesian(self) -> bool:
+        return isinstance(self.grid, AffineGrid)
 
     def phase(self, index: int) -> Volume:
         """One phase, as a volume that shares this one's memory."""
@@ -99,15 +101,13 @@ class Volume:
         nx, ny, nz = grid.size
         data = np.empty((self.frames, nz, ny, nx), np.uint8)
         for z in range(nz):
-            plane = self.sample_lattice(
-                grid.affine @ affine_from(np.eye(3), [0, 0, z]), (nx, ny, 1), np.uint8
-            )
+            plane = self.sample_lattice(grid.affine @ affine_from(np.eye(3), [0, 0, z]), (nx, ny, 1), np.uint8)
             data[:, z] = np.moveaxis(plane[0], -1, 0)
         return replace(self, data=data, grid=grid)
 
     def cartesian(self, longest: int = 256) -> Volume:
         """This volume if Cartesian; else scan-converted in its own frame, at most `longest` voxels a side."""
-        if not isinstance(self.grid, SectorGrid):
+        if self.is_cartesian:
             return self
         low, high = self.grid.bounds_mm
         step = max(float(self.spacing_mm.min()), float((high - low).max()) / (longest - 1))

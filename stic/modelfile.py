@@ -1,6 +1,8 @@
 """The container of every model: safetensors arrays with one JSON header. Nothing in it is executed."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -49,3 +51,19 @@ def read_model(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]]
     if not all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f"):
         raise InputError(f"{path}: the model holds numbers that are not finite. Train it again.")
     return arrays, header
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    """Changes when the file does, so that a loaded model can be kept."""
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.is_file() else None
+
+
+@contextmanager
+def damage_explained(path: Path) -> Iterator[None]:
+    """For building a model from its arrays, where a missing or misshapen one can raise nearly anything."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{path}: the model is incomplete or damaged. Copy or train it again.") from error

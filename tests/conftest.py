@@ -5,6 +5,10 @@ import pytest
 from hypothesis import settings
 
 from stic.cli import main
+from stic.phantom import make_phantom
+from stic.workflows.parallel import Workers
+from stic.workflows.phantoms import write_phantoms
+from stic.workflows.subjects import PhantomSubject
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -31,3 +35,21 @@ def run(capsys):
         return SimpleNamespace(code=stop.value.code or 0, out=captured.out, err=captured.err)
 
     return call
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    """Small, wide enough for all three views, and with cubic voxels."""
+    return make_phantom(0, (110, 82, 94), 4, crop="wide")
+
+
+@pytest.fixture(scope="session")
+def cohort(tmp_path_factory):
+    """The dataset.csv of six small labelled phantoms. Tests must not change its folder."""
+    subjects = [PhantomSubject(seed, (96, 72, 82), 4) for seed in range(6)]
+    return write_phantoms(subjects, tmp_path_factory.mktemp("cohort"), "dcm", Workers(2), False)
+
+
+@pytest.fixture(autouse=True)
+def own_secret(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("STIC_SECRET_FILE", str(tmp_path_factory.getbasetemp() / "secret"))

@@ -82,7 +82,7 @@ def acquire(
     to_body = affine_from(lie / fetus.chest_mm, aim - lie @ extent / 2 / fetus.chest_mm)
 
     sweep = rng.uniform(0.3, 0.55) if crop == "narrow" else 1
-    start_depth, look = rng.uniform(0.9, 2) * extent[1], draw_look(rng, style)
+    start_depth, look = rng.uniform(0.9, 2) * extent[1], draw_look(rng, style, fetus.chest_mm)
     sector = _sector(extent, start_depth, sweep, voxel, look)
     to_sector = affine_from(_VOLUME_TO_SECTOR, [-extent[0] / 2, extent[2] / 2, start_depth])
     beams = _sweep(rng, anatomy, sector, to_body @ np.linalg.inv(to_sector), look, frames)

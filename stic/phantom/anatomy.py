@@ -48,18 +48,12 @@ class Anatomy:
         """Tissue labels at (..., 3) points, at `moment` (0 to 1) of the beat."""
         rows = []
         for valve in self._valves:
-            opening = np.interp(
-                moment % 1, _MOMENTS, _OUTFLOW_OPEN if valve.opens_in_systole else _INFLOW_OPEN
-            )
+            opening = np.interp(moment % 1, _MOMENTS, _OUTFLOW_OPEN if valve.opens_in_systole else _INFLOW_OPEN)
             angle = 0.2 + 1.05 * opening * valve.mobility
-            rows.append(
-                [*valve.center, *valve.axis, valve.radius, np.cos(angle), np.sin(angle), self._leaflet]
-            )
+            rows.append([*valve.center, *valve.axis, valve.radius, np.cos(angle), np.sin(angle), self._leaflet])
             rows[-1].append(valve.radius * (1.05 - self._foreshortening * opening))
         canvas, flat = self.canvas, (points.reshape(-1, 3), motion.reshape(-1, 3))
-        found = _look_up(
-            canvas.labels, canvas.low, 1 / canvas.step, *flat, contraction(moment), np.array(rows)
-        )
+        found = _look_up(canvas.labels, canvas.low, 1 / canvas.step, *flat, contraction(moment), np.array(rows))
         return found.reshape(points.shape[:-1])
 
 

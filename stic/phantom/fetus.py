@@ -35,7 +35,7 @@ class Fetus:
         self.apex = self.scaled(0.75, 0.05)
         self.half_height = self.scaled(0.275, 0.11)  # of the ventricles' cavities, along w
 
-        axis = np.radians(self.varied(60 if self.has("fallot", "common-trunk") else 43, 8))
+        axis = float(np.radians(self.varied(60 if self.has("fallot", "common-trunk") else 43, 8)))
         turn = rotation([0, 0, np.pi + axis]) @ rotation(np.radians(self.varied([-2, 0, 0], [4, 4, 0])))
         crux = self.varied([0.0, -0.05, 0], [0.018, 0.018, 0])
         tip = crux + turn[:, 1] * self.apex * self.heart_size
@@ -53,7 +53,7 @@ class Fetus:
     def varied(self, mean: ArrayLike, deviation: ArrayLike) -> Array:
         """A normal draw about `mean`, cut off at two deviations."""
         shape = np.broadcast_shapes(np.shape(mean), np.shape(deviation))
-        return mean + np.clip(self.rng.normal(size=shape), -2, 2) * deviation * self.spread
+        return np.asarray(mean) + np.clip(self.rng.normal(size=shape), -2, 2) * np.asarray(deviation) * self.spread
 
     def scaled(self, mean: float, share: float) -> float:
         return mean * float(np.exp(self.varied(0, share)))

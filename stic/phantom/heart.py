@@ -60,8 +60,8 @@ def _chambers(fetus: Fetus, septum: float, wall: float) -> list[Chamber]:
     right_length = length * (1 if fetus.has("hypoplastic-left-heart") else fetus.scaled(0.9, 0.06))
     wrap = fetus.rng.uniform(0, 0.1) if fetus.spread > 1 else 0.07  # how far the right wraps round the left
     waist = float(fetus.varied(0.2, 0.04))
-    depth = fetus.scaled(0.175, 0.13)
-    left_atrium = np.exp(fetus.varied(np.log([0.12 + left / 2, depth, 0.21]), 0.08))
+    depth = fetus.scaled(0.17, 0.15)
+    left_atrium = np.exp(fetus.varied(np.log([0.12 + left / 2, depth, 0.2]), [0.08, 0.08, 0.12]))
     right_atrium = np.exp(fetus.varied(np.log([0.215, 1.08 * depth, 0.26]), 0.08)) * atrium
     rows = [
         (
@@ -105,7 +105,8 @@ def draw_heart(canvas: Canvas, fetus: Fetus) -> tuple[list[Chamber], list[Valve]
         across = u - bow + np.float32(rng.uniform(0, 1.3)) * w**2
         lv += share * (-_blend(-egg, -across - septum / 2, 0.08) - lv)
         rv += share * (-_blend(-egg, across - septum / 2, 0.05) - rv)
-    la, ra = (_ellipsoid([u, v, w], chamber.center, chamber.radii) for chamber in chambers[2:])
+    lumps = np.float32(0.02 * fetus.spread) * smooth_noise(rng, u.shape, 9)
+    la, ra = (lumps + _ellipsoid([u, v, w], chamber.center, chamber.radii) for chamber in chambers[2:])
     offset = 0.2 if fetus.has("ebstein") else 0.0 if fetus.has("atrioventricular-septal-defect") else 0.05
     muscle = np.maximum(_blend(lv, rv, 0.14) - wall, -v - 0.03)
     outline = _blend(muscle, _blend(la, ra, 0.08) - 0.03, 0.07)
@@ -117,10 +118,7 @@ def draw_heart(canvas: Canvas, fetus: Fetus) -> tuple[list[Chamber], list[Valve]
     lv = np.maximum(lv + 0.6 * rough, 0.01 - v)
     partition = u - np.float32(fetus.varied(0, 0.12)) * v
     thin = fetus.scaled(0.018, 0.25)
-    la, ra = (
-        np.maximum(la, np.maximum(partition + thin, v + 0.02)),
-        np.maximum(ra, np.maximum(thin - partition, v)),
-    )
+    la, ra = (np.maximum(la, np.maximum(partition + thin, v + 0.02)), np.maximum(ra, np.maximum(thin - partition, v)))
 
     valves, blood = [], np.minimum(np.minimum(lv, rv), np.minimum(la, ra))
     widths = [chambers[0].radii[0], (chambers[1].center[0] + chambers[1].radii[0] - septum / 2) / 2]
@@ -134,9 +132,7 @@ def draw_heart(canvas: Canvas, fetus: Fetus) -> tuple[list[Chamber], list[Valve]
     if fetus.has("atrioventricular-septal-defect"):
         holes.append(([0, 0, 0], [0.2, rng.uniform(0.12, 0.2), 0.13]))
     if fetus.has("ventricular-septal-defect"):
-        holes.append(
-            ([0, rng.uniform(0.1, 0.35), rng.uniform(-0.02, 0.04)], [0.16, *[rng.uniform(0.04, 0.08)] * 2])
-        )
+        holes.append(([0, rng.uniform(0.1, 0.35), rng.uniform(-0.02, 0.04)], [0.16, *[rng.uniform(0.04, 0.08)] * 2]))
     for center, radii in holes:
         blood = np.minimum(blood, _ellipsoid([u, v, w], center, radii))
     flap = transform(fetus.heart_frame, [-0.03, -0.18, 0])
@@ -164,12 +160,5 @@ def _draw_trabeculae(canvas: Canvas, fetus: Fetus, chambers: list[Chamber]) -> N
     if fetus.shows():
         left = chambers[0]
         for side in (-1, 1):
-            ends = left.center + left.radii * fetus.varied(
-                [[-0.4, 0.55, 0.6 * side], [-0.4, 0.1, 0.5 * side]], 0.07
-            )
-            canvas.tube(
-                fetus.from_heart(*ends),
-                left.radii[0] * size * np.array([0.3, 0.17]),
-                Tissue.PAPILLARY,
-                cavity,
-            )
+            ends = left.center + left.radii * fetus.varied([[-0.4, 0.55, 0.6 * side], [-0.4, 0.1, 0.5 * side]], 0.07)
+            canvas.tube(fetus.from_heart(*ends), left.radii[0] * size * np.array([0.3, 0.17]), Tissue.PAPILLARY, cavity)

@@ -57,28 +57,33 @@ class Look:
     movement: float  # of the fetus during the sweep
 
 
-def draw_look(rng: np.random.Generator, style: str) -> Look:
-    def span(
-        lifelike: tuple[float, float], harsh: tuple[float, float], **others: tuple[float, float]
-    ) -> float:
+def draw_look(rng: np.random.Generator, style: str, chest_mm: float = 58) -> Look:
+    """A smaller fetus is scanned at a higher frequency, and so with a narrower beam."""
+
+    def span(lifelike: tuple[float, float], harsh: tuple[float, float], **others: tuple[float, float]) -> float:
         return rng.uniform(*(harsh if style == "harsh" else others.get(style, lifelike)))
 
     levels, deviations, attenuation = np.array([_ACOUSTICS[tissue] for tissue in T]).T
     levels = levels + rng.normal(size=len(T)) * deviations * (1.4 if style == "harsh" else 0.8)
     heart = [T.MYOCARDIUM, T.SEPTUM, T.LINING, T.PAPILLARY]
-    if style == "polished" or (style == "harsh" and rng.random() < 0.25):
+    if style == "polished" or (style == "harsh" and rng.random() < 0.2):
         levels[[*heart, T.PERICARDIUM]] = rng.uniform(-7, 9)  # one even wall, without a lining
+    elif rng.random() < 0.4:  # muscle nearly as dark as blood, so that only surfaces outline the chambers
+        levels[[T.MYOCARDIUM, T.PAPILLARY, T.LINING]] -= rng.uniform(2, 8, 3)
+        levels[[T.VESSEL_WALL, T.MEDIASTINUM, T.THYMUS]] -= rng.uniform(0, 7)
+        levels[[T.SEPTUM, T.VALVE]] += rng.uniform(0, 4, 2)
+        levels[T.BLOOD] += span((0, 8), (2, 11))
+        levels[[T.SKIN, T.MUSCLE, T.FASCIA]] += rng.uniform(0, 5)
     levels[heart] += span((-2, 2), (-4, 4))
     if style == "bright-blood":  # as in B-flow imaging
         levels -= 7
         levels[T.BLOOD] = 8
     attenuation[T.BONE] *= span((0.3, 1.5), (0, 2.2), polished=(0, 0.3))
-    across = span((0.25, 0.5), (0.2, 0.8), grainy=(0.7, 0.95), polished=(0.2, 0.3))
+    across = span((0.25, 0.5), (0.18, 0.62), grainy=(0.7, 0.95), polished=(0.2, 0.3))
+    across *= (chest_mm / 58) ** 0.6
     return Look(
         echo=(10 ** (levels / 20)).astype("f4"),
-        attenuation=((attenuation - span((0.14, 0.24), (0.08, 0.3))) * span((0.6, 1.4), (0, 1.8))).astype(
-            "f4"
-        ),
+        attenuation=((attenuation - span((0.14, 0.24), (0.08, 0.3))) * span((0.6, 1.4), (0, 1.8))).astype("f4"),
         blur=np.array([across * span((1.2, 1.9), (1, 2.2)), across, across * span((0.4, 0.6), (0.35, 0.9))]),
         specular=span((0.3, 1.0), (0, 1.6), polished=(0, 0.2)),
         speckle=span((0.35, 0.8), (0.1, 1), grainy=(1.05, 1.3), polished=(0.03, 0.1)),

@@ -1,13 +1,16 @@
 """The phantom's tissues, and a voxel canvas to draw them on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
 from planes.geometry import Array
+
+Path = Array | Sequence[Any]  # of points
 
 
 class Tissue(IntEnum):
@@ -36,7 +39,8 @@ class Tissue(IntEnum):
 
 
 SOFT = frozenset(Tissue(t) for t in range(Tissue.LUNG, Tissue.MYOCARDIUM))
-SOLID = frozenset(Tissue) - {Tissue.BLOOD}
+ANY = frozenset(Tissue)
+SOLID = ANY - {Tissue.BLOOD}
 
 
 class Canvas:
@@ -54,18 +58,14 @@ class Canvas:
         view = self.labels[start[2] : stop[2], start[1] : stop[1], start[0] : stop[0]]
         return view, x[None, None], y[None, :, None], z[:, None, None]
 
-    def blob(
-        self, center: ArrayLike, radii: ArrayLike, tissue: Tissue, over: Collection[Tissue] = Tissue
-    ) -> None:
+    def blob(self, center: ArrayLike, radii: ArrayLike, tissue: Tissue, over: Collection[Tissue] = ANY) -> None:
         """An upright ellipsoid, replacing only the tissues in `over`."""
         view, *axes = self.region(center, radii)
         parts = zip(axes, np.asarray(center), np.broadcast_to(radii, 3), strict=True)
         inside = sum(((axis - c) / r) ** 2 for axis, c, r in parts) < 1
         view[inside & _allowed(over)[view]] = tissue
 
-    def tube(
-        self, path: ArrayLike, radius: ArrayLike, tissue: Tissue, over: Collection[Tissue] = Tissue
-    ) -> None:
+    def tube(self, path: Path, radius: ArrayLike, tissue: Tissue, over: Collection[Tissue] = ANY) -> None:
         """A round tube along `path`, its corners rounded; `radius` is one number, or one a point."""
         points = (np.asarray(path) - self.low) / self.step
         knots = np.column_stack([points, np.broadcast_to(radius, len(points)) / self.step])

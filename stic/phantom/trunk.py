@@ -50,9 +50,7 @@ def _draw_abdomen(canvas: Canvas, fetus: Fetus) -> None:
     for side in (-1, 1):
         canvas.blob([0.17 * side, 0.27, level - 0.32], [0.1, 0.1, 0.2], Tissue.KIDNEY, belly)
     if fetus.shows():
-        canvas.blob(
-            fetus.varied([-0.17, -0.22, level - 0.17], 0.02), [0.035, 0.09, 0.035], Tissue.FLUID, belly
-        )
+        canvas.blob(fetus.varied([-0.17, -0.22, level - 0.17], 0.02), [0.035, 0.09, 0.035], Tissue.FLUID, belly)
 
     center = fetus.varied([0.22, 0.03, level], [0.025, 0.035, 0])
     radius = fetus.scaled(0.095, 0.17)
@@ -93,9 +91,7 @@ def _draw_skeleton(canvas: Canvas, fetus: Fetus, oval: float, girths: Array, lev
             angles = np.linspace(0.25, 3.0, 9)
             heights = level - slope * np.sin(angles * 0.6)
             radii = np.interp(heights, levels, girths) - 0.05 - 0.05 * np.exp(-angles * 2)
-            path = np.column_stack(
-                [side * radii * oval * np.sin(angles), radii / oval * np.cos(angles), heights]
-            )
+            path = np.column_stack([side * radii * oval * np.sin(angles), radii / oval * np.cos(angles), heights])
             bony = int(np.searchsorted(angles, reach + 2.5 * min(0, level + 0.15)))
             if level > -0.25:
                 canvas.tube(path[bony - 1 :], rib, Tissue.CARTILAGE, wall)
@@ -116,9 +112,6 @@ def _draw_surroundings(canvas: Canvas, fetus: Fetus) -> None:
     for side in (-1, 1):
         if rng.random() < 0.6:
             angle = rng.uniform(0.1, 1.3)
-            arm = [
-                [0.55 * side, 0, 0.55],
-                [0.66 * side * np.cos(angle), -0.66 * np.sin(angle), rng.uniform(-0.3, 0.2)],
-            ]
+            arm = [[0.55 * side, 0, 0.55], [0.66 * side * np.cos(angle), -0.66 * np.sin(angle), rng.uniform(-0.3, 0.2)]]
             canvas.tube(arm, 0.11, Tissue.MUSCLE, {Tissue.FLUID, Tissue.MATERNAL})
             canvas.tube(arm, 0.025, Tissue.BONE, {Tissue.MUSCLE})

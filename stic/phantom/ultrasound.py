@@ -23,9 +23,7 @@ class Scanner:
         self._look, shape = look, labels.shape
         self._blur = look.blur / steps_mm
         loss = np.cumsum(look.attenuation[labels], 2) * np.float32(steps_mm[2])
-        loss = gaussian_filter(
-            look.deepest * np.tanh(loss / look.deepest), (*(1.3 * self._blur[:2]), 0), truncate=2.5
-        )
+        loss = gaussian_filter(look.deepest * np.tanh(loss / look.deepest), (*(1.3 * self._blur[:2]), 0), truncate=2.5)
         cast = np.maximum(smooth_noise(rng, shape[:2], rng.uniform(4, 14) / steps_mm[:2]) - 0.3, 0)
         level = look.mottle * smooth_noise(rng, shape, rng.uniform(1.5, 4) / steps_mm * [1, 1, 0.6])
         level *= np.where(np.isin(labels, _LAYERED), np.float32(1.7), np.float32(0.8))

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from planes.geometry import Array, transform, unit
 from stic.phantom.fetus import Fetus
 from stic.phantom.heart import Valve
-from stic.phantom.tissue import SOFT, SOLID, Canvas, Tissue
+from stic.phantom.tissue import SOFT, SOLID, Canvas, Path, Tissue
 
 
 def _radii(fetus: Fetus) -> tuple[float, float, float]:
@@ -51,7 +51,7 @@ def draw_vessels(canvas: Canvas, fetus: Fetus) -> list[Valve]:
     pulmonary = [*from_right, trunk, isthmus - [0, 0.02, 0], isthmus - [0, 0, 0.08]]
     caval, atrium = level(-0.115, 0.035, 0), heart(0.22, -0.19, 0.05)
 
-    vessels: list[tuple[ArrayLike, ArrayLike]] = [
+    vessels: list[tuple[Path, ArrayLike]] = [
         (aortic, [aorta] * 5 + [0.85 * aorta, 0.027, 0.03]),
         ([isthmus, descending, descending + [-0.025, 0, -1]], fetus.scaled(0.031, 0.08)),
         ([atrium, caval - [0, 0, 0.07], caval + [0, 0, 0.05], caval + [0, 0.01, 0.5]], cava),
@@ -62,15 +62,11 @@ def draw_vessels(canvas: Canvas, fetus: Fetus) -> list[Valve]:
         vessels.append((pulmonary, [1.25 * artery, 1.1 * artery, artery, artery, 0.65 * artery, 0.027]))
         valves.append(Valve(from_right[2], unit(trunk - from_right[1]), artery, True))
         if fetus.shows():
-            canvas.tube(
-                from_right, 1.25 * artery + 0.055 * size, Tissue.MYOCARDIUM, SOFT | {Tissue.PERICARDIUM}
-            )
+            canvas.tube(from_right, 1.25 * artery + 0.055 * size, Tissue.MYOCARDIUM, SOFT | {Tissue.PERICARDIUM})
     if fetus.shows():
         vessels.append(([trunk, level(0, 0.095, -0.03), level(-0.22, 0.12, -0.05)], [0.02, 0.018, 0.008]))
         vessels.append(([trunk, level(0.2, 0.17, -0.04)], [0.018, 0.008]))
-        vessels += [
-            ([crown + [dx, dx, 0], crown + [2.5 * dx, dx, 0.35]], 0.012) for dx in (-0.03, 0.01, 0.04)
-        ]
+        vessels += [([crown + [dx, dx, 0], crown + [2.5 * dx, dx, 0.35]], 0.012) for dx in (-0.03, 0.01, 0.04)]
     if fetus.shows():
         left_atrium = heart(-0.19, -0.24, 0.03)
         for side, height in ((-1, -0.02), (-1, 0.08), (1, -0.02), (1, 0.08)):
@@ -87,9 +83,7 @@ def draw_vessels(canvas: Canvas, fetus: Fetus) -> list[Valve]:
 
     wall = fetus.scaled(0.011, 0.2)
     for path, radius in vessels:
-        canvas.tube(
-            path, np.add(radius, wall), Tissue.VESSEL_WALL, SOFT | {Tissue.PERICARDIUM, Tissue.MUSCLE}
-        )
+        canvas.tube(path, np.add(radius, wall), Tissue.VESSEL_WALL, SOFT | {Tissue.PERICARDIUM, Tissue.MUSCLE})
     canvas.tube(aortic[1:4], aorta + wall, Tissue.VESSEL_WALL, SOLID)
     if fetus.shows():
         carina = level(-0.025, 0.165, 0.02)

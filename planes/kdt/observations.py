@@ -1,0 +1,85 @@
+"""What a dynamic texture observes of a video, and the crop that comes first."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from planes.features.codebook import count_words
+from planes.features.hog3d import hog3d
+from planes.geometry import Array
+from planes.sector import bounding_box, sector_mask
+
+SIZE, MARGIN = 64, 5  # the paper's 128-pixel crop and 10-pixel jitter, at its half scale
+CANVAS = SIZE + 2 * MARGIN
+_GROUP = 10  # frames to a bag of words
+_FLOW_BINS = 32
+
+Box = tuple[slice, slice]
+
+
+def screen_box(frames: Array) -> Box:
+    """The sector's box, when the frames are a screen capture; dark tissue at an edge is no reason to crop."""
+    box = bounding_box(sector_mask(frames))
+    outside = np.ones(frames.shape[1:], bool)
+    outside[box] = False
+    still = np.ptp(frames[:: len(frames) // 12 + 1], axis=0) <= 1
+    sides = sum((part.start > 0.02 * n) + (part.stop < 0.98 * n) for part, n in zip(box, outside.shape, strict=True))
+    framed = sides >= 2 and outside.mean() > 0.15 and still[outside].mean() > 0.9
+    return box if framed else (slice(0, outside.shape[0]), slice(0, outside.shape[1]))
+
+
+def to_canvas(frame: Array, box: Box) -> Array:
+    return cv2.resize(frame[box], (CANVAS, CANVAS), interpolation=cv2.INTER_AREA)
+
+
+def crop(canvases: Array, down: int = 0, right: int = 0) -> Array:
+    return canvases[..., MARGIN + down : MARGIN + down + SIZE, MARGIN + right : MARGIN + right + SIZE]
+
+
+@dataclass(frozen=True)
+class Observer:
+    """Turns (time, 64, 64) frames into float32 observations: one of each `span` frames, every `step` frames."""
+
+    kind: str
+    words: Array | None = None
+
+    @property
+    def span(self) -> int:
+        return {"words": _GROUP, "flow": 2}.get(self.kind, 1)
+
+    @property
+    def step(self) -> int:
+        return 2 if self.kind == "words" else 1
+
+    def count(self, frames: int) -> int:
+        return max(0, (frames - self.span) // self.step + 1)
+
+    def __call__(self, frames: Array) -> Array:
+        if self.kind == "words":
+            assert self.words is not None
+            descriptors = hog3d(frames)
+            steps, positions, _ = descriptors.shape
+            groups = np.repeat(np.arange(steps), positions)
+            counts = count_words(descriptors.reshape(steps * positions, -1), groups, steps, self.words)
+            return np.lib.stride_tricks.sliding_window_view(counts, _GROUP // 2 - 1, 0).mean(-1)
+        if self.kind == "flow":
+            return np.array([_flow_histogram(a, b) for a, b in zip(frames, frames[1:], strict=False)], "f4")
+        if self.kind == "contrast":
+            return np.array([_contrast(frame) for frame in frames])
+        return frames.reshape(len(frames), -1).astype(np.float32)
+
+
+def _contrast(frame: Array) -> Array:
+    """Structure at unit length: speckle is blurred away, and gain and depth shading are taken out."""
+    small = cv2.resize(np.sqrt(frame, dtype=np.float32), (SIZE // 2,) * 2, interpolation=cv2.INTER_AREA)
+    band = cv2.GaussianBlur(small, (0, 0), 0.8) - cv2.GaussianBlur(small, (0, 0), 5)
+    return band.ravel() / np.float32(np.linalg.norm(band) + 1e-3)
+
+
+def _flow_histogram(before: Array, after: Array) -> Array:
+    """Chaudhry et al. (2009): flow directions, mirrored left to right, weighted by speed."""
+    flow = cv2.calcOpticalFlowFarneback(before, after, None, 0.5, 1, 9, 2, 5, 1.1, 0)  # type: ignore[call-overload]
+    angles = np.arctan2(flow[..., 1], np.abs(flow[..., 0]))
+    counts = np.histogram(angles, _FLOW_BINS, (-np.pi / 2, np.pi / 2), weights=np.hypot(*flow.transpose(2, 0, 1)))[0]
+    return counts / (counts.sum() + 1e-9)

@@ -1,0 +1,19 @@
+"""Running a stored network."""
+
+import onnxruntime
+
+from planes.geometry import Array
+
+
+class Session:
+    """A graph with one input and one output, on one thread: callers spread windows over cores themselves."""
+
+    def __init__(self, graph: bytes) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, sample: Array) -> Array:
+        return self._session.run(None, {"input": sample[None]})[0][0]
