@@ -1,0 +1,104 @@
+import json
+from dataclasses import replace
+
+import jsonschema
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stic.errors import InputError
+from stic.io.dataset import read_dataset
+from stic.io.markups import read_marks, write_marks
+from stic.io.table import read_table, write_table
+from stic.workflows.subjects import labelled_subjects
+from tests import scanners
+
+
+def test_markups_round_trip(tmp_path):
+    four, belly = scanners.some_marks()
+    write_marks(tmp_path / "a.mrk.json", [four, belly])
+    marks = read_marks(tmp_path / "a.mrk.json")
+    assert marks["TAS"] == belly and (marks["A4C"].status, marks["A4C"].reader) == ("accepted", "Zoë")
+    assert np.allclose(marks["A4C"].finding.frame, four.finding.frame) and marks[
+        "A4C"
+    ].finding.size_mm == pytest.approx(50)
+
+
+def test_markups_pass_slicers_schema(tmp_path, real_data):
+    write_marks(tmp_path / "a.mrk.json", scanners.some_marks())
+    schema = json.loads((real_data / "markups-schema-v1.0.3.json").read_text())
+    assert not list(jsonschema.Draft7Validator(schema).iter_errors(json.loads((tmp_path / "a.mrk.json").read_text())))
+
+
+@pytest.mark.parametrize(
+    ("markup", "points"),
+    [
+        ({}, [[1, 2, 5], [4, 2, 5], [1, 7, 5]]),
+        ({"planeType": "PlaneFit"}, [[0, 0, 5], [2, 0, 5], [0, 4, 5], [2, 4, 5]]),
+        ({"planeType": "pointNormal", "baseToNode": np.eye(4).ravel().tolist(), "normal": [1, 0, 0]}, [[1, 2, 5]]),
+        ({"coordinateSystem": "RAS"}, [[-1, -2, 5], [4, 2, 5], [1, 7, 5]]),
+        ({"objectToBase": [-1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1, 2, 0, 0, 0, 1]}, [[1, 2, 3], [4, 2, 3], [1, 7, 3]]),
+    ],
+)
+def test_a_plane_made_in_slicer_is_a_label(tmp_path, markup, points):
+    markup = markup | {"type": "Plane", "controlPoints": [{"label": "P-1", "position": point} for point in points]}
+    (tmp_path / "4ch.mrk.json").write_text(json.dumps({"markups": [markup]}))
+    mark = read_marks(tmp_path)["A4C"]
+    assert (
+        mark.is_label
+        and np.allclose(mark.finding.center_mm, [1, 2, 5])
+        and abs(mark.finding.normal[2]) == pytest.approx(1)
+    )
+
+
+def test_a_prediction_is_no_label_until_it_is_moved(tmp_path):
+    path = tmp_path / "a.mrk.json"
+    write_marks(path, [replace(scanners.some_marks()[0], status="predicted")])
+    (tmp_path / "d.csv").write_text("volume,labels\na.dcm,a.mrk.json")
+    with pytest.raises(InputError, match="predictions are not labels"):
+        labelled_subjects(tmp_path / "d.csv")
+    document = json.loads(path.read_text())
+    document["markups"][0]["controlPoints"][0]["position"][2] += 1
+    path.write_text(json.dumps(document))
+    assert read_marks(path)["A4C"].status == "adjusted"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'volume,labels,diagnosis,spacing\nscans/ä.dcm,a.json,vsd+fallot,"0.4,0.4,0.5"\n',
+        "\ufeffVolume;LABELS;Diagnosis;Spacing\r\nscans\\ä.dcm;a.json;VSD + Fallot;0,4 0,4 0,5\r\n;;;\r\n",
+        "Our volumes, 2026\n\n volume \t labels\tdiagnosis\tspacing\t\n\n"
+        " scans/ä.dcm \ta.json\tfallot+vsd\t0.4 x 0.4 x 0.5 mm\t\n",
+    ],
+)
+def test_datasets_as_spreadsheets_save_them(tmp_path, text):
+    (tmp_path / "d.csv").write_bytes(text.encode())
+    (entry,) = read_dataset(tmp_path / "d.csv")
+    assert (entry.path, entry.labels) == (tmp_path / "scans/ä.dcm", tmp_path / "a.json")
+    assert (entry.diagnoses, entry.spacing) == (("fallot", "vsd"), (0.4, 0.4, 0.5))
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"file,labels\na,b", "columns volume"),
+        (b"volume\n\xe4.dcm", "UTF-8"),
+        (b"volume,labels\na,b,c", "line 2: more cells"),
+        (b"volume;spacing\na;0,4,0,4,0,5", "line 2: the spacing"),
+        (b"volume,labels\n,b", "line 2: the volume cell"),
+    ],
+)
+def test_unclear_datasets_name_the_cause(tmp_path, content, words):
+    (tmp_path / "d.csv").write_bytes(content)
+    with pytest.raises(InputError, match=words):
+        read_dataset(tmp_path / "d.csv")
+
+
+@given(text=st.text("=+-@'\",;a ä", min_size=1).map(str.strip).filter(bool))
+def test_text_stays_text_through_a_table(tmp_path_factory, text):
+    path = tmp_path_factory.getbasetemp() / "table.csv"
+    write_table(path, ["volume"], [{"volume": text}])
+    assert path.read_text("utf-8").splitlines()[1].removeprefix('"')[0] not in "=+-@"
+    assert read_table(path, ["volume"]).rows == [{"volume": text}]
