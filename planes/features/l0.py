@@ -86,7 +86,7 @@ def _butterflies(block: Array, radix: int, length: int, twiddles: Array, inverse
                     if inverse:
                         (c, d), (e, f) = _turn(c, d, c1, s1), _turn(e, f, c2, s2)
                     p[i], p[j] = a + c + e, b + d + f
-                    a, b, c, d = a - F(0.5) * (c + e), b - F(0.5) * (d + f), height * (f - d), height * (c - e)
+                    a, b, c, d = (a - F(0.5) * (c + e), b - F(0.5) * (d + f), height * (f - d), height * (c - e))
                     q[i], q[j] = (a + c, b + d) if inverse else _turn(a + c, b + d, c1, s1)
                     r[i], r[j] = (a - c, b - d) if inverse else _turn(a - c, b - d, c2, s2)
             else:
@@ -178,7 +178,7 @@ def _minimise(image: Array, weight: float, betas: Array, radices: Array, frequen
             for y in range(rows):
                 above, down = down, above
                 _weak_gradients(smooth[part, y], smooth[part, (y + 1) % rows], limit, across, down)
-                out, original, current, ahead = change[part, y], image[part, y], smooth[part, y], across[_LANES:]
+                out, original, current, ahead = (change[part, y], image[part, y], smooth[part, y], across[_LANES:])
                 for i in range(width):
                     out[i] = original[i] - current[i] + pull * (ahead[i] - across[i] + down[i] - above[i])
         _transform(change, radices, twiddles, False)

@@ -15,7 +15,7 @@ def sift_descriptors(frames: Array, mask: Array, size: int, contrast: float) -> 
     """
     detector = cv2.SIFT.create(0, 3, contrast, 10, 1.6, cv2.CV_8U)
     inside = cv2.resize(mask.astype(np.uint8), (size, size), interpolation=cv2.INTER_NEAREST)
-    found = [np.empty((0, LENGTH), np.uint8)]
+    found: list[Array] = [np.empty((0, LENGTH), np.uint8)]
     for frame in np.ascontiguousarray(np.moveaxis(frames, -1, 0)):
         image = cv2.convertScaleAbs(cv2.resize(frame, (size, size), interpolation=cv2.INTER_AREA), alpha=255)
         points, descriptors = detector.detectAndCompute(image, inside)

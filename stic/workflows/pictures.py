@@ -1,0 +1,80 @@
+"""Pictures of planes: stills and cines with a scale bar, and sheets of them."""
+
+import io
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from planes.geometry import Array, Finding, NotFound, Plane
+from planes.volume import Volume
+
+TILE = 400
+_UNKNOWN_FRAME_MS = 430  # for a whole beat, at 140 a minute
+
+
+def cine_of(volume: Volume, plane: Plane) -> tuple[Array, float]:
+    """uint8 (time, row, column) at the volume's resolution, and its pixel size in mm."""
+    return np.rint(volume.reslice(plane)).astype(np.uint8), volume.picture_size(plane)[1]
+
+
+def _write(image: Image.Image, at: tuple[float, float], text: str, anchor: str = "la") -> None:
+    font = ImageFont.load_default(max(11, image.width // 26))
+    ImageDraw.Draw(image).text(at, text, 255, font, anchor, stroke_width=1, stroke_fill=0)
+
+
+def annotated(frames: Array, pixel_mm: float, title: str, size: int = TILE) -> list[Image.Image]:
+    """Square frames enlarged to `size`, each with the title and a scale bar."""
+    per_mm, margin = size / (frames.shape[2] * pixel_mm), size // 30
+    bar_mm = max(length for length in (1, 5, 10, 20) if length == 1 or length * per_mm < size / 3)
+    marks = Image.new("L", (size, size), 128)
+    right, bottom = size - margin, size - margin
+    ImageDraw.Draw(marks).rectangle((right - round(bar_mm * per_mm), bottom - 3, right + 1, bottom + 1), 255, 0)
+    _write(marks, (right, bottom - 6), f"{bar_mm} mm", "rd")
+    _write(marks, (margin, margin), title)
+    where = marks.point(lambda value: 255 * (value != 128))
+    images = [Image.fromarray(frame).resize((size, size), Image.Resampling.BICUBIC) for frame in frames]
+    for image in images:
+        image.paste(marks, mask=where)
+    return images
+
+
+def title_of(plane: Plane) -> str:
+    return plane.view if plane.confidence is None else f"{plane.view}   confidence {plane.confidence:.2f}"
+
+
+def tile(volume: Volume, finding: Finding, title: str | None = None) -> Image.Image:
+    """The first phase of a plane, or a card that says why there is none."""
+    if isinstance(finding, Plane):
+        return annotated(*cine_of(volume.phase(0), finding), title or title_of(finding))[0]
+    assert isinstance(finding, NotFound)
+    card = Image.new("L", (TILE, TILE), 24)
+    _write(card, (TILE // 30, TILE // 30), title or finding.view)
+    _write(card, (TILE / 2, TILE / 2), "\n".join(["Not found", "", *textwrap.wrap(finding.reason, 40)]), "mm")
+    return card
+
+
+def sheet(tiles: Sequence[Image.Image], columns: int) -> Image.Image:
+    gap = 4
+    whole = Image.new("L", ((TILE + gap) * columns - gap, (TILE + gap) * -(-len(tiles) // columns) - gap), 70)
+    for index, image in enumerate(tiles):
+        whole.paste(image, (index % columns * (TILE + gap), index // columns * (TILE + gap)))
+    return whole
+
+
+def png(image: Image.Image) -> bytes:
+    image.save(buffer := io.BytesIO(), "PNG", compress_level=2)
+    return buffer.getvalue()
+
+
+def gif(images: Sequence[Image.Image], frame_time_ms: float | None) -> bytes:
+    """A loop at the recorded rate. Browsers slow any frame under 20 ms, so faster cines drop frames."""
+    beat_ms = frame_time_ms * len(images) if frame_time_ms else _UNKNOWN_FRAME_MS
+    count = max(1, min(len(images), int(beat_ms // 20)))
+    kept = [images[k * len(images) // count] for k in range(count)]
+    durations = (10 * np.diff(np.rint(np.linspace(0, beat_ms / 10, count + 1)))).astype(int).tolist()
+    kept[0].save(
+        buffer := io.BytesIO(), "GIF", save_all=True, append_images=kept[1:], duration=durations, loop=0, optimize=False
+    )
+    return buffer.getvalue()

@@ -1,0 +1,130 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+from scipy.linalg import fractional_matrix_power
+from scipy.ndimage import gaussian_filter
+from sklearn.svm import SVC
+
+import stic
+from planes.embedding.correlation import SemanticCorrelation, similarity_factor
+from planes.embedding.svm import IntersectionSVM
+from planes.features.codebook import count_words
+from planes.features.l0 import l0_smooth
+from planes.features.stip import harris_response, stip_descriptors
+from planes.metrics import angle_deg, distance_mm
+from stic.config import embedding_settings
+from stic.errors import InputError
+from tests import plain
+
+SMALL = """
+features = { orientations = 5, offsets = 10, pixels = 48, sift_pixels = 48, sift_frames = 1 }
+learning = { sift_words = 60, stip_words = 30 }
+"""
+
+
+@pytest.mark.parametrize("shape", [(48, 48, 3), (54, 37, 2), (32, 20, 35)])
+def test_l0_agrees_with_xu(shape):
+    rng = np.random.default_rng(0)
+    frames = (gaussian_filter(rng.normal(size=shape), (4, 4, 0)) > 0) * 0.6 + rng.uniform(0, 0.15, shape)
+    expected = np.stack([plain.l0_smooth(frame) for frame in np.moveaxis(frames, -1, 0)], -1)
+    assert np.abs(l0_smooth(frames) - expected).max() < 1e-3
+    assert np.abs(frames - expected).max() > 0.05
+
+
+def blinking_spot():
+    cine = np.zeros((48, 48, 12), "f4")
+    cine[18:23, 28:33, [11, 0, 1]] = 1
+    return cine
+
+
+def test_stip_agrees_with_the_plain_measure_and_wraps_in_time():
+    response, expected = (
+        harris_response(blinking_spot(), 2, 1)[0],
+        plain.harris_response(blinking_spot(), 2, 1)[::2, ::2],
+    )
+    assert np.abs(response - expected).max() < 0.05 * expected.max()
+    assert np.unravel_index(response.argmax(), response.shape) == (10, 15, 0)
+
+
+def test_stip_ignores_stillness_and_what_is_masked():
+    everywhere = np.ones((48, 48), bool)
+    assert stip_descriptors(blinking_spot(), everywhere, 2, 1, 9).shape[0] > 0
+    assert stip_descriptors(blinking_spot(), ~everywhere, 2, 1, 9).shape == (0, 162)
+    assert len(stip_descriptors(blinking_spot()[..., [0] * 12], everywhere, 2, 1, 9)) == 0
+
+
+def test_words_are_the_nearest():
+    rng = np.random.default_rng(0)
+    descriptors, words = rng.normal(size=(700, 8)), rng.normal(size=(30, 8))
+    nearest = np.linalg.norm(descriptors[:, None] - words, axis=2).argmin(1)
+    counts = count_words(descriptors, np.zeros(700, int), 2, words)
+    assert np.allclose(counts, [np.bincount(nearest, minlength=30) / 700, np.zeros(30)])
+
+
+def test_embedding_meets_its_constraints_and_the_optimum():
+    rng = np.random.default_rng(0)
+    views, diagnoses = rng.integers(4, size=200), rng.integers(2, size=(200, 3))
+    x, y = (rng.normal(size=(200, d)) + rng.normal(size=(4, d))[views] for d in (20, 12))
+    similarity = (views[:, None] == views) * (1 + diagnoses @ diagnoses.T)
+    factor = similarity_factor(views, diagnoses)
+    assert np.array_equal(factor @ factor.T, similarity)
+
+    a, b = SemanticCorrelation(5, ridge=0, identity=0).fit(x, y, factor).transform(x, y)
+    assert np.allclose(a.T @ a, 200 * np.eye(5), atol=1e-6) and np.allclose(b.T @ b, 200 * np.eye(5), atol=1e-6)
+    x, y = ((m - m.mean(0)) @ fractional_matrix_power(np.cov(m.T, bias=True), -0.5) for m in (x, y))
+    assert np.trace(a.T @ similarity @ b) == pytest.approx(np.linalg.svd(x.T @ similarity @ y)[1][:5].sum())
+
+
+def test_fast_decision_equals_the_precomputed_kernel():
+    rng = np.random.default_rng(0)
+    samples, tests = rng.normal(size=(120, 6)).round(1), 3 * rng.normal(size=(50, 6))
+    signs = np.where(np.abs(samples[:, :2]).sum(1) > 1.5, 1, -1)
+    svm = SVC(kernel="precomputed", class_weight="balanced").fit(np.minimum(samples[:, None], samples).sum(2), signs)
+    expected = svm.decision_function(np.minimum(tests[:, None], samples).sum(2))
+    assert np.allclose(IntersectionSVM().fit(samples, signs[:, None]).decision_function(tests)[:, 0], expected)
+
+
+def test_settings(tmp_path):
+    paper = embedding_settings("paper")
+    assert (paper.features.pixels, paper.features.frames, paper.learning.sift_words) == (192, 40, 5000)
+    (tmp_path / "bad.toml").write_text("[features]\npixels = 100")
+    with pytest.raises(InputError, match="features.pixels"):
+        embedding_settings(tmp_path / "bad.toml")
+
+
+def test_shipped_model_finds_a4c_and_writes_all_scores(run, phantom, tmp_path):
+    stic.save(phantom.volume, tmp_path / "heart.nrrd")
+    done = run("find", "4ch", tmp_path / "heart.nrrd", "--method", "embedding", "--json", "--out", tmp_path / "out")
+    (found,) = json.loads(done.out)["planes"]
+    plane, exact = stic.Plane(found["center_mm"], found["normal"]), phantom.planes["A4C"]
+    assert angle_deg(exact, plane) < 25 and distance_mm(exact, plane) < 4
+    with (tmp_path / "out/candidates.csv").open() as file:
+        assert len(list(csv.DictReader(file))) == 400
+
+
+def test_training_reuses_its_cache_and_serves_single_phases(run, cohort, phantom, tmp_path):
+    (tmp_path / "small.toml").write_text(SMALL)
+    arguments = "train", cohort, "--config", tmp_path / "small.toml", "--out", tmp_path / "model"
+    assert run(*arguments).code == 0
+    stamps = {path: path.stat().st_mtime_ns for path in (tmp_path / ".stic-cache").iterdir()}
+    assert "--force" in run(*arguments).err
+    assert run(*arguments, "--force").code == 0
+    assert len(stamps) == 6 and all(path.stat().st_mtime_ns == stamp for path, stamp in stamps.items())
+    assert list(stic.find_all(phantom.volume.phase(0), model=tmp_path / "model")) == ["A4C", "TVV", "TAS"]
+
+    refused = run("evaluate", cohort, "--model", tmp_path / "model")
+    assert refused.code == 2 and "was trained on" in refused.err
+    folds = run(
+        "evaluate", cohort, "--config", tmp_path / "small.toml", "--folds", 2, "--json", "--out", tmp_path / "folds"
+    )
+    assert json.loads(folds.out)["views"]["A4C"]["present"] == 6
+
+
+def test_experiment_writes_three_tables(run, cohort, tmp_path):
+    (tmp_path / "small.toml").write_text(SMALL)
+    done = run("experiment", cohort, "--config", tmp_path / "small.toml", "--out", tmp_path)
+    assert done.out.count("| STIP only | SIFT only | Concatenation | CCA | Proposed |") == 3
+    assert (tmp_path / "split.csv").read_text().count(",test") == 3
+    assert json.loads((tmp_path / "experiment.json").read_text())["methods"]["Pose"]["retrieval"]["A4C"]["f1"] > 0.5
