@@ -33,7 +33,8 @@ class Fetus:
         heart_mm = (-53.11 + 6.56 * weeks - 0.035 * weeks**2) / np.pi
         self.heart_size = self.scaled(heart_mm / self.chest_mm, 0.04) * (1.12 if self.has("ebstein") else 1)
         self.apex = self.scaled(0.75, 0.05)
-        self.half_height = self.scaled(0.275, 0.11)  # of the ventricles' cavities, along w
+        self.half_height = self.scaled(0.28, 0.11)  # of the ventricles' cavities, along w
+        self.sag = float(self.varied(0.04, 0.022))  # the ventricles hang below their valves, and the atria sit above
 
         axis = float(np.radians(self.varied(60 if self.has("fallot", "common-trunk") else 43, 8)))
         turn = rotation([0, 0, np.pi + axis]) @ rotation(np.radians(self.varied([-2, 0, 0], [4, 4, 0])))

@@ -62,7 +62,7 @@ def _chambers(fetus: Fetus, septum: float, wall: float) -> list[Chamber]:
     waist = float(fetus.varied(0.2, 0.04))
     depth = fetus.scaled(0.17, 0.15)
     left_atrium = np.exp(fetus.varied(np.log([0.12 + left / 2, depth, 0.2]), [0.08, 0.08, 0.12]))
-    right_atrium = np.exp(fetus.varied(np.log([0.215, 1.08 * depth, 0.26]), 0.08)) * atrium
+    right_atrium = np.exp(fetus.varied(np.log([0.215, 1.08 * depth, 0.25]), 0.08)) * atrium
     rows = [
         (
             [-left - septum / 2, waist, 0],
@@ -74,8 +74,8 @@ def _chambers(fetus: Fetus, septum: float, wall: float) -> list[Chamber]:
             [right + wrap, right_length - waist, fetus.half_height * fetus.scaled(1.05, 0.05)],
             squeeze,
         ),
-        (fetus.varied([0.02 - left_atrium[0], 0.01 - left_atrium[1], 0.04], 0.012), left_atrium, -0.1),
-        (fetus.varied([right_atrium[0] - 0.01, 0.03 - right_atrium[1], 0.01], 0.012), right_atrium, -0.1),
+        (fetus.varied([0.02 - left_atrium[0], 0.01 - left_atrium[1], 0.04 + fetus.sag], 0.012), left_atrium, -0.1),
+        (fetus.varied([right_atrium[0] - 0.01, 0.03 - right_atrium[1], 0.02 + fetus.sag], 0.012), right_atrium, -0.1),
     ]
     return [Chamber(np.array(center), np.array(radii), share) for center, radii, share in rows]
 
@@ -84,7 +84,7 @@ def draw_heart(canvas: Canvas, fetus: Fetus) -> tuple[list[Chamber], list[Valve]
     rng = fetus.rng
     wall, septum = fetus.scaled(0.092, 0.16), fetus.scaled(0.08, 0.14)
     chambers = _chambers(fetus, septum, wall)
-    reach = np.array([0.78, 0.78, 0.6]) * fetus.heart_size
+    reach = np.array([0.78, 0.78, 0.64]) * fetus.heart_size
     labels, x, y, z = canvas.region(fetus.from_heart([0, 0.16, 0])[0], reach)
     to_heart = np.linalg.inv(fetus.heart_frame).astype("f4")
     u, v, w = (row[0] * x + row[1] * y + row[3] + row[2] * z for row in to_heart[:3])
@@ -94,7 +94,13 @@ def draw_heart(canvas: Canvas, fetus: Fetus) -> tuple[list[Chamber], list[Valve]
     # The ventricles taper to one apex, and lie flat on the diaphragm.
     taper = 1 + np.float32(fetus.scaled(0.25, 0.45)) * np.clip(v / np.float32(fetus.apex), 0, 1.2) ** 2
     bow = np.float32(fetus.varied(-0.08, 0.08)) * np.maximum(v, 0) ** 2
-    cone = [(u - bow) * taper, v, w * (1 + np.float32(fetus.scaled(0.15, 0.4)) * (w < 0))]
+    level = w + np.float32(fetus.sag) * np.clip(1.3 - v, 0, 1)
+    flat = (
+        np.float32(fetus.scaled(0.3, 0.5))
+        * np.clip(-level / np.float32(fetus.half_height) - 0.6, -0.5, 1)
+        * (level < 0)
+    )
+    cone = [(u - bow) * taper, v, level * (1 + flat)]
     lv, rv = (_ellipsoid(cone, chamber.center, chamber.radii) for chamber in chambers[:2])
     if not fetus.has("hypoplastic-left-heart"):
         # Between two separate bullets and one egg that a nearly flat septum divides, as it is before birth.
@@ -111,7 +117,7 @@ def draw_heart(canvas: Canvas, fetus: Fetus) -> tuple[list[Chamber], list[Valve]
     muscle = np.maximum(_blend(lv, rv, 0.14) - wall, -v - 0.03)
     outline = _blend(muscle, _blend(la, ra, 0.08) - 0.03, 0.07)
 
-    rough = smooth_noise(rng, u.shape, 3.5) * np.clip(v * 2, 0, 1) * np.float32(fetus.scaled(0.018, 0.4))
+    rough = smooth_noise(rng, u.shape, 3.5) * np.clip(v * 2 - w, 0, 1) * np.float32(fetus.scaled(0.022, 0.4))
     meshwork = np.float32(rng.uniform(0, 0.2)) * np.maximum(v - 0.25, 0)
     rv = np.maximum(np.maximum(rv + 1.6 * rough + meshwork, septum - lv), 0.03 - v)
     rv = np.maximum(rv, -cone[0] - 0.18)

@@ -27,7 +27,7 @@ def draw_trunk(fetus: Fetus) -> Canvas:
     if fetus.shows():
         labels[ring + wall < outer + 0.014] = Tissue.FASCIA
 
-    floor = fetus.varied(-0.07 - 0.85 * fetus.half_height, 0.02) * fetus.heart_size
+    floor = fetus.varied(-0.07 - 0.88 * fetus.half_height - fetus.sag, 0.02) * fetus.heart_size
     dome = floor - fetus.scaled(0.45, 0.3) * ((x + 0.03) ** 2 * 0.8 + np.maximum(y + 0.08, 0) ** 2)
     dome = (dome + 0.008 * smooth_noise(fetus.rng, labels.shape[1:], 25)).astype("f4")
     labels[cavity] = Tissue.LUNG

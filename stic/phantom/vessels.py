@@ -75,7 +75,7 @@ def draw_vessels(canvas: Canvas, fetus: Fetus) -> list[Valve]:
             )
         vessels.append(([heart(0.28, -0.12, 0.1), heart(0.27, 0.03, 0.3)], [0.12 * size, 0.05 * size]))
         vessels.append(([heart(-0.27, -0.14, 0.1), heart(-0.32, 0.05, 0.27)], [0.07 * size, 0.035 * size]))
-    sinus = [heart(0.1, -0.13, -0.17), heart(-0.2, -0.1, -0.23), heart(-0.41, -0.08, -0.08)]
+    sinus = [heart(0.1, -0.13, -0.14), heart(-0.2, -0.1, -0.21), heart(-0.41, -0.08, -0.08)]
     if fetus.has("persistent-left-svc"):
         vessels.append(([*sinus, level(0.16, 0.04, -0.03), level(0.14, 0.04, 0.5)], cava))
     elif fetus.shows():

@@ -1,0 +1,1 @@
+"""Which standard view a 2D picture shows."""

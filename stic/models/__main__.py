@@ -1,0 +1,35 @@
+"""Rebuild a shipped model. Needs the `rebuild` extra."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from stic.config import embedding_settings
+from stic.modelfile import SHIPPED
+from stic.models import pose, stills
+from stic.workflows.embedding import train_embedding
+from stic.workflows.parallel import Workers
+from stic.workflows.subjects import TRAINING_SEEDS, PhantomSubject
+
+EMBEDDING_VOLUMES = 185
+
+
+def main() -> None:
+    parser = ArgumentParser("python -m stic.models", description=__doc__)
+    parser.add_argument("name", choices=["pose", "embedding", "stills"])
+    parser.add_argument("--out", type=Path, help="default: replace the shipped file")
+    parser.add_argument("--stills", type=Path, help="for stills: the folder of clinical stills, with labels.csv")
+    parser.add_argument("--cache", type=Path, default=Path(".stic-cache"), help="for embedding: the feature cache")
+    parser.add_argument("--jobs", type=int)
+    options = parser.parse_args()
+    out = options.out or SHIPPED / f"{options.name}.safetensors"
+    if options.name == "pose":
+        pose.build(out)
+    elif options.name == "embedding":
+        subjects = [PhantomSubject(TRAINING_SEEDS + 1 + n) for n in range(EMBEDDING_VOLUMES)]
+        train_embedding(subjects, out, embedding_settings(), options.cache, Workers(options.jobs))
+    else:
+        stills.build(out, options.stills or parser.error("stills needs --stills FOLDER"))
+
+
+if __name__ == "__main__":
+    main()

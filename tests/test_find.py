@@ -1,0 +1,160 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+import stic
+from benchmarks.real_heart import LABEL, posed
+from planes.geometry import Plane, affine_from, rotation
+from planes.grids import AffineGrid
+from planes.metrics import angle_deg, distance_mm
+from planes.noise import smooth_noise
+from planes.volume import Volume
+from stic.io.markups import Mark, read_marks, write_marks
+from stic.modelfile import write_model
+from stic.models.stills import real_stills
+from stic.phantom import make_phantom
+from tests import scanners
+
+
+def assert_near(exact, found, degrees=8, mm=2):
+    assert found, found
+    assert angle_deg(exact, found) < degrees and distance_mm(exact, found) < mm
+
+
+def test_every_view_is_found_alone_as_among_all(phantom):
+    found = stic.find_all(phantom.volume)
+    for view, exact in phantom.planes.items():
+        assert_near(exact, found[view])
+    assert np.array_equal(stic.find(phantom.volume, "abdomen").frame, found["TAS"].frame)
+    assert phantom.volume.reslice(found["A4C"]).shape[0] == phantom.volume.frames
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_any_turn_or_mirror_gives_the_same_picture(phantom, mirror):
+    turn = affine_from(rotation([2, -1, 0.7]) * mirror, [30, -200, 5])
+    volume = Volume(phantom.volume.data[:1], AffineGrid(phantom.volume.size, turn @ phantom.volume.grid.affine))
+    found, exact = stic.find(volume, "A4C"), phantom.planes["A4C"].moved(turn)
+    assert_near(exact, found)
+    assert found.x_axis @ exact.x_axis > 0.95 and found.y_axis @ exact.y_axis > 0.95
+
+
+def test_a_curved_grid_is_sampled_directly(phantom):
+    fan = scanners.fan(np.zeros((1, 110, 130, 130), np.uint8), half_angle=0.5)
+    shift = affine_from(np.eye(3), [0, 0, 92] - phantom.planes["A4C"].center_mm)
+    points = fan.grid.positions(*np.indices(fan.data.shape[1:], sparse=True)[::-1]) - shift[:3, 3]
+    fan.data[0] = phantom.volume.phase(0).sample(points)[..., 0]
+    assert_near(phantom.planes["A4C"].moved(shift), stic.find(fan, "A4C"))
+
+
+def test_a_view_outside_the_sweep_is_not_found():
+    found = stic.find(make_phantom(2, (110, 82, 94), 1, crop="narrow").volume, "TAS")
+    assert not found and "outside the sweep" in found.reason
+
+
+@pytest.mark.parametrize(("grain", "contrast"), [(1, 40), (3, 40), (12, 60), (3, 0)])
+def test_plain_texture_has_no_views(grain, contrast):
+    data = np.clip(100 + contrast * smooth_noise(np.random.default_rng(5), (1, 90, 90, 90), grain), 0, 255)
+    assert not any(stic.find_all(Volume(data.astype(np.uint8), AffineGrid.from_spacing((90, 90, 90), 0.7))).values())
+
+
+def test_the_real_heart(real_data, tmp_path):
+    heart = stic.load(real_data / "stic/fetal-heart.seq.nrrd")
+    stic.save(heart, tmp_path / "heart.dcm")
+    for method in ("pose", "embedding"):
+        assert_near(stic.find(heart, "A4C", method), stic.find(tmp_path / "heart.dcm", "A4C", method), 0.01, 0.01)
+    for seed in range(3):
+        volume, back = posed(heart.phase(seed), seed)
+        found = stic.find_all(volume)
+        assert_near(LABEL, found["A4C"] and found["A4C"].moved(back), 15, 3)
+        assert not found["TAS"]
+
+
+def test_find_writes_its_results_and_spares_labels(run, phantom, tmp_path):
+    stic.save(phantom.volume, tmp_path / "heart.dcm")
+    arguments = "find", "ALL", tmp_path / "heart.dcm", "--json", "--out", tmp_path / "out"
+    printed = json.loads(run(*arguments).out)
+    assert printed == json.loads((tmp_path / "out/planes.json").read_text()) and printed["method"] == "pose"
+    with Image.open(tmp_path / "out/TVV.gif") as cine:
+        assert (cine.n_frames, cine.info["loop"]) == (4, 0)
+    marks = read_marks(tmp_path / "out/planes.mrk.json")
+    assert not any(mark.is_label for mark in marks.values())
+    exported = stic.load_clip(tmp_path / "out/A4C.dcm")
+    assert np.abs(exported.data - phantom.volume.reslice(marks["A4C"].finding)).max() < 0.6
+    assert exported.spacing_mm[0] == pytest.approx(phantom.volume.spacing_mm[0])
+
+    assert run("find", "A4C", *arguments[2:]).code == 0 and not (tmp_path / "out/TVV.png").exists()
+    write_marks(tmp_path / "out/planes.mrk.json", [replace(marks["A4C"], status="accepted")])
+    assert "holds labels" in run(*arguments).err
+    (tmp_path / "heart.dcm").rename(tmp_path / "A4C.dcm")
+    assert "overwritten" in run("find", "A4C", tmp_path / "A4C.dcm", "--out", tmp_path).err
+
+
+def test_wrong_calls_get_one_line(run, phantom, tmp_path):
+    stic.save(phantom.volume, heart := tmp_path / "heart.nrrd")
+    write_model(tmp_path / "hollow", "pose", {"graph": np.zeros(4, np.uint8)}, {"views": ["A4C"]})
+    for words, *arguments in (
+        ("unknown view", "A5C", heart),
+        ("no such file", "A4C", tmp_path / "gone"),
+        ("not a stic-planes model", "A4C", heart, "--model", heart),
+        ("incomplete", "A4C", heart, "--model", tmp_path / "hollow"),
+        ("kind is pose", "A4C", heart, "--model", tmp_path / "hollow", "--method", "embedding"),
+    ):
+        done = run("find", *arguments)
+        assert (done.code, done.out, done.err.count("\n")) == (2, "", 1) and words in done.err
+
+
+def test_a_narrow_console_and_no_pytorch(phantom, tmp_path):
+    stic.save(phantom.volume, tmp_path / "心.dcm")
+    for command in (["find", "A4C", "心.dcm", "--out", "心"], ["info", "*.dcm"]):
+        done = subprocess.run(
+            [sys.executable, "-X", "importtime", "-m", "stic", *command],
+            cwd=tmp_path,
+            env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+            capture_output=True,
+        )
+        assert done.returncode == 0 and b" torch\n" not in done.stderr and b" sklearn\n" not in done.stderr
+
+
+def test_demo(run, tmp_path):
+    done = run("demo", "--out", tmp_path)
+    assert done.out.count(" found ") == 3 and "not found" not in done.out and (tmp_path / "overview.png").exists()
+
+
+def test_fine_tuning_learns_a_new_view(run, cohort, phantom, tmp_path):
+    def long_axis(four):
+        return Plane(four.center_mm - 4 * four.x_axis, four.x_axis + 0.3 * four.normal, view="LVOT")
+
+    lines = ["volume,labels"]
+    for number in range(4):
+        marks = read_marks(cohort.parent / f"phantom-000{number}.mrk.json")
+        write_marks(tmp_path / f"{number}.json", [*marks.values(), Mark(long_axis(marks["A4C"].finding), "adjusted")])
+        lines.append(f"{cohort.parent}/phantom-000{number}.dcm,{number}.json")
+    (tmp_path / "dataset.csv").write_text("\n".join(lines))
+    assert run("train", tmp_path / "dataset.csv", "--out", tmp_path / "tuned", "--steps", 60).code == 0
+    unseen = make_phantom(8, (110, 82, 94), 1, crop="wide")
+    found = stic.find_all(unseen.volume, model=tmp_path / "tuned")
+    assert_near(unseen.planes["A4C"], found["A4C"])
+    assert_near(long_axis(unseen.planes["A4C"]), found["LVOT"], 15, 3)
+
+
+def test_classify_ignores_the_screen_round_the_picture(run, phantom, tmp_path):
+    for view, plane in phantom.planes.items():
+        screen = Image.new("L", (640, 480))
+        screen.paste(Image.fromarray(phantom.volume.reslice(plane, 300)[0].astype(np.uint8)), (90, 120))
+        ImageDraw.Draw(screen).text((470, 20), "Abdomen 4CH\nGn -3\n23 Hz", 255, font_size=18)
+        screen.save(tmp_path / f"{view}.png")
+    Image.new("L", (64, 64)).save(tmp_path / "blank.png")
+    results = json.loads(run("classify", tmp_path / "*.png", "--json").out)
+    assert [result["view"] for result in results] == ["A4C", "other", "TAS", "TVV"]
+
+
+def test_classify_real_stills(real_data):
+    stills = list(real_stills(real_data / "fetal-2d", "validation"))[::2]
+    right = [stic.classify(stic.Clip(frames))["view"] == ("A4C", "TVV", "TAS", "other")[k] for frames, k in stills]
+    assert np.mean(right) > 0.9
