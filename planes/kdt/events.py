@@ -33,7 +33,7 @@ def merge_events(windows: Iterable[Window]) -> Iterator[Event]:
             event = event or Event(window.target, window.frame, 0, np.inf, 0, window.last_frame)
             event.end_frame = window.frame
             if window.distance < event.distance:
-                event.distance, event.best_frame = window.distance, (window.first_frame + window.last_frame) // 2
+                event.distance, event.best_frame = (window.distance, (window.first_frame + window.last_frame) // 2)
     if event:
         yield event
 
@@ -64,9 +64,14 @@ def tally(windows: Sequence[Window], truth: Sequence[Interval]) -> dict[str, Arr
     claimed = np.array([window.target is not None for window in windows], bool)
     events = list(merge_events(windows))
     meets = np.array(
-        [[e.target == t and e.start_frame <= last and e.end_frame >= first for e in events] for t, first, last in truth],
+        [
+            [e.target == t and e.start_frame <= last and e.end_frame >= first for e in events]
+            for t, first, last in truth
+        ],
         bool,
     ).reshape(len(truth), len(events))
-    delays = [events[row.argmax()].alerted_frame - first for row, (_, first, _) in zip(meets, truth, strict=True) if row.any()]
+    delays = [
+        events[row.argmax()].alerted_frame - first for row, (_, first, _) in zip(meets, truth, strict=True) if row.any()
+    ]
     counts = [(claimed & right).sum(), (claimed & ~inside).sum(), inside.sum(), (~inside).sum(), (~meets.any(0)).sum()]
-    return {"counts": np.array(counts), "found": meets.any(1), "delays": np.array(delays)}
+    return {"counts": np.array(counts), "found": np.asarray(meets.any(1)), "delays": np.array(delays)}

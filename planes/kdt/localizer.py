@@ -1,25 +1,22 @@
-"""Enrolling targets, and watching a stream of frames for them in constant memory."""
+"""Watching a stream of frames for enrolled targets, in constant memory."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
-from planes.features.codebook import learn_words
-from planes.features.hog3d import hog3d
 from planes.geometry import Array
 from planes.kdt.observations import CANVAS, Box, Observer, crop, screen_box, to_canvas
 from planes.kdt.settings import VideoSettings
-from planes.kdt.systems import NoSignal, squared_distances
+from planes.kdt.systems import squared_distances
 from planes.kdt.templates import Templates
 from planes.volume import Clip
 
 _SAME_GREY = 0.3  # root mean square difference below which two frames are one
 _FEWEST_DISTINCT = 6
 _SAME_RATE = 0.15
-_PIECES = 3  # templates taken from one long clip
 _BLOCK = 128  # frames of a file handled together
 
 
@@ -33,6 +30,7 @@ class Window:
     distance: float  # to the nearest template; infinite when there is no signal
     nearest: str | None
     target: str | None  # `nearest`, if it is near enough
+    by_target: tuple[float, ...] = field(default=(), repr=False)  # the distance to each
 
     @property
     def signal(self) -> bool:
@@ -50,6 +48,7 @@ class VideoModel:
     words: Array
     frame_time_ms: float | None = None
     threshold: float = np.inf
+    scales: Array | float = 1.0  # a target's distances are divided by its own
 
     @cached_property
     def observer(self) -> Observer:
@@ -66,7 +65,7 @@ class VideoModel:
             yield from localizer.extend(block)
 
 
-def _moves(canvases: Array) -> bool:
+def moves(canvases: Array) -> bool:
     """Whether enough of the frames differ from all before them, and are not blank."""
     pixels = canvases[:, ::3, ::3].reshape(len(canvases), -1).astype(float)
     same = squared_distances(pixels @ pixels.T) < _SAME_GREY**2 * pixels.shape[1]
@@ -104,7 +103,7 @@ class Framer:
         if held:
             box = screen_box(np.array(held))
             canvases = np.array([to_canvas(frame, box) for frame in held])
-            self._box = box if _moves(canvases) else None
+            self._box = box if moves(canvases) else None
             for canvas in canvases:
                 yield from self._retime(canvas)
 
@@ -150,62 +149,15 @@ class Localizer:
         model, length = self._model, self._model.settings.window
         first, last = (round((self._start + offset + k) * self._framer.stride) for k in (0, length - 1))
         frame = (first + last + 1) // 2 if model.settings.centred else last
-        best = int(distances.argmin())
-        if not (np.isfinite(distances[best]) and _moves(self._canvases[offset : offset + length])):
+        by_target = np.full(len(model.targets), np.inf)
+        np.minimum.at(by_target, model.owners[model.templates.clips], distances)
+        by_target /= model.scales
+        distance, name = float(by_target.min()), model.targets[by_target.argmin()]
+        if not (np.isfinite(distance) and moves(self._canvases[offset : offset + length])):
             return Window(first, last, frame, np.inf, None, None)
-        name = model.targets[model.owners[model.templates.clips[best]]]
-        return Window(first, last, frame, float(distances[best]), name, name if distances[best] < model.threshold else None)
+        return Window(first, last, frame, distance, name, name if distance < model.threshold else None, (*by_target,))
 
 
 def canvases_of(clip: Clip, model_ms: float | None, wait: int) -> Array:
     framer = Framer(clip.frame_time_ms, model_ms, wait)
     return np.array([canvas for frame in clip.data for canvas in framer(frame)] + list(framer.flush()))
-
-
-def enroll(templates: Sequence[tuple[str, str, Clip]], settings: VideoSettings) -> VideoModel:
-    """A model, still without its threshold, from (target, clip's name, clip) triples."""
-    rates = [clip.frame_time_ms for *_, clip in templates if clip.frame_time_ms]
-    rate = float(np.median(rates)) if rates else None
-    targets = list(dict.fromkeys(target for target, *_ in templates))
-    clips = [canvases_of(clip, rate, settings.window) for *_, clip in templates]
-    length, pieces, owners = min(settings.template_frames, *map(len, clips)), [], []
-    observer = Observer(settings.observation)
-    for (target, name, _), clip in zip(templates, clips, strict=True):
-        if len(clip) < 12 or observer.count(len(clip)) < settings.states + 3:
-            raise NoSignal(f"{name}: no signal, the clip is too short. Record about {settings.template_frames} frames.")
-        count = min(_PIECES, round(len(clip) / length))
-        starts = np.linspace(0, len(clip) - length, count).astype(int) if count > 1 else [(len(clip) - length) // 2]
-        moving = [piece for start in starts if _moves(piece := clip[start : start + length])]
-        if not moving:
-            raise NoSignal(f"{name}: no signal, the clip is frozen or black. Record it again.")
-        pieces += moving
-        owners += [targets.index(target)] * len(moving)
-    return with_settings(VideoModel(settings, targets, np.array(pieces), np.array(owners), np.zeros(0), rate), settings)
-
-
-def with_settings(model: VideoModel, settings: VideoSettings) -> VideoModel:
-    """The same template clips under other settings, and so without a threshold."""
-    words = np.zeros((0, 0), np.float32)
-    if settings.observation == "words":
-        descriptors = np.concatenate([hog3d(crop(clip)) for clip in model.canvases])
-        words = learn_words(descriptors.reshape(-1, descriptors.shape[2]), settings.words, settings.seed)
-    return VideoModel(settings, model.targets, model.canvases, model.owners, words, model.frame_time_ms)
-
-
-def parzen_threshold(model: VideoModel, background: Iterable[Clip], false_alarm: float) -> float:
-    """The distance that a window of background falls below with probability `false_alarm`.
-
-    The density is fitted to log distances, so the threshold is positive. Windows of one clip are far from
-    independent, so the kernel is as wide as the number of clips, not of windows, calls for.
-    """
-    from scipy.optimize import brentq
-    from scipy.special import ndtr
-
-    clips = [[w.distance for w in model.scan(clip.data, clip.frame_time_ms) if w.signal] for clip in background]
-    logs = np.log([distance for clip in clips for distance in clip])
-    if len(logs) < 5:
-        raise NoSignal("no signal in the background video: it is too short, frozen or black. Record more of it.")
-    independent = sum(map(bool, clips)) + len(logs) * model.settings.shift / 1000
-    width = max(1.06 * logs.std() * independent**-0.2, 1e-3)
-    ends = logs.min() - 10 * width, logs.max() + 10 * width
-    return float(np.exp(brentq(lambda level: ndtr((level - logs) / width).mean() - false_alarm, *ends)))

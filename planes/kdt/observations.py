@@ -21,11 +21,12 @@ Box = tuple[slice, slice]
 def screen_box(frames: Array) -> Box:
     """The sector's box, when the frames are a screen capture; dark tissue at an edge is no reason to crop."""
     box = bounding_box(sector_mask(frames))
-    outside = np.ones(frames.shape[1:], bool)
+    outside: Array = np.ones(frames.shape[1:], bool)
     outside[box] = False
     still = np.ptp(frames[:: len(frames) // 12 + 1], axis=0) <= 1
-    sides = sum((part.start > 0.02 * n) + (part.stop < 0.98 * n) for part, n in zip(box, outside.shape, strict=True))
-    framed = sides >= 2 and outside.mean() > 0.15 and still[outside].mean() > 0.9
+    rows, columns = frames.shape[1:]
+    bordered = box[0].start > 0.05 * rows or min(box[1].start, columns - box[1].stop) > 0.05 * columns
+    framed = bordered and outside.mean() > 0.15 and still[outside].mean() > 0.9
     return box if framed else (slice(0, outside.shape[0]), slice(0, outside.shape[1]))
 
 
@@ -71,10 +72,12 @@ class Observer:
 
 
 def _contrast(frame: Array) -> Array:
-    """Structure at unit length: speckle is blurred away, and gain and depth shading are taken out."""
-    small = cv2.resize(np.sqrt(frame, dtype=np.float32), (SIZE // 2,) * 2, interpolation=cv2.INTER_AREA)
-    band = cv2.GaussianBlur(small, (0, 0), 0.8) - cv2.GaussianBlur(small, (0, 0), 5)
-    return band.ravel() / np.float32(np.linalg.norm(band) + 1e-3)
+    """Blobs, and thin layers across the beam, each at one length: gain and depth shading are taken out."""
+    grey = frame.astype(np.float32)
+    small, narrow = (cv2.resize(grey, size, interpolation=cv2.INTER_AREA) for size in ((32, 32), (16, SIZE)))
+    blobs = cv2.GaussianBlur(small, (0, 0), 0.6) - cv2.GaussianBlur(small, (0, 0), 2)
+    layers = narrow - cv2.GaussianBlur(narrow, (1, 0), 0, sigmaY=1.5)
+    return np.concatenate([part.ravel() / np.float32(2**0.5 * np.linalg.norm(part) + 1e-3) for part in (blobs, layers)])
 
 
 def _flow_histogram(before: Array, after: Array) -> Array:

@@ -11,6 +11,7 @@ class VideoSettings(BaseModel):
     observation: Literal["contrast", "intensity", "words", "flow"]
     appearance: Literal["nearest-frames", "mean-frame"]
     dynamics_weight: float = Field(ge=0, le=1)
+    balance: float = Field(ge=0, le=1)
     states: int = Field(ge=1, le=16)
     window: int = Field(ge=8, le=400)
     shift: int = Field(ge=1, le=100)

@@ -62,8 +62,11 @@ def observability_products(left: Array, inner: Array, right: Array, terms: int) 
 
 def products(left: Array, inner: Array, right: Array, terms: int = TERMS) -> Array:
     """`observability_products` for (pairs, row, column) arrays; a lone matrix serves every pair."""
-    lanes = (np.moveaxis(np.broadcast_to(m, (len(inner), *m.shape[-2:])), 0, -1) for m in (left, inner, right))
-    return np.moveaxis(observability_products(*(np.array(m, float, order="C") for m in lanes), terms), -1, 0)
+    left, inner, right = (
+        np.array(np.moveaxis(np.broadcast_to(m, (len(inner), *m.shape[-2:])), 0, -1), float, order="C")
+        for m in (left, inner, right)
+    )
+    return np.moveaxis(observability_products(left, inner, right, terms), -1, 0)
 
 
 def own_products(transitions: Array, terms: int = TERMS) -> Array:

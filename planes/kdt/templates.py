@@ -1,6 +1,7 @@
 """The database of templates, and the distance from windows of video to all of them at once."""
 
 import numpy as np
+from numba import njit
 
 from planes.geometry import Array
 from planes.kdt import systems
@@ -20,6 +21,19 @@ def _jitters(count: int, rng: np.random.Generator) -> Array:
 def _gram(observations: Array) -> Array:
     centered = observations - observations.mean(-2, keepdims=True)
     return (centered @ centered.swapaxes(-1, -2)).astype(float)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _two_products(rows: Array, pair: Array) -> Array:
+    """``pair @ rows.T`` for a live stream's two new frames, in one pass; BLAS would copy `rows` or read it twice."""
+    out = np.empty((2, len(rows)), np.float32)
+    for row in range(len(rows)):
+        first = second = np.float32(0)
+        for i in range(rows.shape[1]):
+            first += rows[row, i] * pair[0, i]
+            second += rows[row, i] * pair[1, i]
+        out[0, row], out[1, row] = first, second
+    return out
 
 
 class Templates:
@@ -43,8 +57,8 @@ class Templates:
 
     def products(self, observations: Array) -> Array:
         """With every template frame. This is the cost of a frame, paid once however many windows hold it."""
-        if len(observations) <= 2:  # BLAS would first copy the whole database
-            return np.array([self._flat @ observation for observation in observations])
+        if len(observations) == 2:
+            return _two_products(self._flat, observations)
         return observations @ self._flat.T
 
     def distances(self, observations: Array, products: Array, starts: Array, length: int) -> Array:
