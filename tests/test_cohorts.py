@@ -1,0 +1,166 @@
+import csv
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import psutil
+import pytest
+from distributed import LocalCluster
+
+from planes import scoring
+from stic.io.markups import read_marks, write_marks
+from stic.workflows.parallel import WorkerDied, Workers
+from tests import scanners
+
+unix = pytest.mark.skipif(os.name == "nt", reason="needs Unix signals and limits")
+
+
+def results(out):
+    with (out / "results.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def stamps(out):
+    return {path.parent.name: path.stat().st_mtime_ns for path in out.glob("volumes/*/record.json")}
+
+
+def start(*arguments, **options):
+    return subprocess.Popen([sys.executable, "-m", "stic", *map(str, arguments)], start_new_session=True, **options)
+
+
+def wait_for_records(out, count):
+    deadline = time.monotonic() + 120
+    while len(stamps(out)) < count:
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture(scope="module")
+def reference(cohort, tmp_path_factory):
+    out = tmp_path_factory.mktemp("reference")
+    assert start("batch", cohort, "--out", out).wait() == 0
+    return results(out)
+
+
+def test_a_messy_folder_and_what_is_redone(run, cohort, tmp_path):
+    dump, out = tmp_path / "dump", tmp_path / "dump/out"
+    for number, name in enumerate(("a/heart.dcm", "b/heart.dcm", "=1+1.dcm", "<b>.dcm")):
+        (dump / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(cohort.parent / f"phantom-000{number}.dcm", dump / name)
+    (dump / "cut.dcm").write_bytes((dump / "<b>.dcm").read_bytes()[:50_000])
+    scanners.write(dump / "clip.dcm", scanners.image(scanners.noise_volume().data[0]))
+    assert run("batch", dump, "--out", out).code == 1
+    rows = {row["volume"]: row for row in results(out) if row["view"] == "A4C"}
+    assert [rows[name]["status"] for name in ("'=1+1.dcm", "<b>.dcm", "cut.dcm", "clip.dcm")] == [
+        "found",
+        "found",
+        "error",
+        "skipped",
+    ]
+    assert rows["a/heart.dcm"]["center_x"] != rows["b/heart.dcm"]["center_x"]
+    page = (out / "index.html").read_text()
+    assert "<b>" not in page and page.index("cut.dcm") < page.index("&lt;b&gt;") and str(tmp_path) not in page
+
+    (dump / "cut.dcm").unlink()
+    shutil.copy(cohort.parent / "phantom-0004.dcm", dump / "a/heart.dcm")
+    laptop = shutil.copytree(dump, tmp_path / "laptop")
+    before = stamps(laptop / "out")
+    assert run("batch", laptop, "--out", laptop / "out").code == 0
+    assert [name[:7] for name, stamp in stamps(laptop / "out").items() if stamp != before[name]] == ["a_heart"]
+    before = stamps(laptop / "out")
+    run("batch", laptop, "--out", laptop / "out", "--spacing", 0.8, 0.8, 0.8)
+    assert sum(stamp != before[name] for name, stamp in stamps(laptop / "out").items()) == 5
+
+
+@unix
+def test_killed_midway_it_resumes(run, cohort, reference, tmp_path):
+    child = start("batch", cohort, "--out", tmp_path, "--jobs", 1)
+    wait_for_records(tmp_path, 2)
+    os.killpg(child.pid, signal.SIGKILL)
+    child.wait()
+    before = stamps(tmp_path)
+    assert len(before) < 6 and run("batch", cohort, "--out", tmp_path).code == 0
+    assert before.items() <= stamps(tmp_path).items() and results(tmp_path) == reference
+
+
+@unix
+def test_a_killed_worker_loses_nothing(cohort, reference, tmp_path):
+    child = start("batch", cohort, "--out", tmp_path, "--jobs", 2)
+    wait_for_records(tmp_path, 1)
+    next(p for p in psutil.Process(child.pid).children() if "popen_loky" in " ".join(p.cmdline())).kill()
+    assert child.wait() == 0 and results(tmp_path) == reference
+
+
+def fatal_on_two(number):
+    return os._exit(1) if number == 2 else 10 // (number - 1)
+
+
+def test_an_item_that_kills_its_worker_costs_only_itself():
+    outcomes = dict(Workers(2).attempt(fatal_on_two, range(4), ""))
+    assert (outcomes[0], type(outcomes[1]), type(outcomes[2]), outcomes[3]) == (-10, ZeroDivisionError, WorkerDied, 5)
+
+
+@unix
+def test_a_full_disk_stops_it_and_loses_nothing(run, cohort, reference, tmp_path):
+    import resource
+
+    run("batch", cohort, "--out", tmp_path, "--shard", "1/3")
+    before, table = stamps(tmp_path), results(tmp_path)
+    full = start(
+        "batch",
+        cohort,
+        "--out",
+        tmp_path,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000,) * 2),
+    )
+    assert b"disk is full" in full.communicate()[1] and full.returncode == 2
+    assert (stamps(tmp_path), results(tmp_path)) == (before, table) and not list(tmp_path.rglob(".part-*"))
+    shards = [start("batch", cohort, "--out", tmp_path, "--shard", share, "--jobs", 1) for share in ("2/3", "3/3")]
+    assert [shard.wait() for shard in shards] == [0, 0] and results(tmp_path) == reference
+
+
+def test_dask_gives_the_same(run, cohort, reference, tmp_path):
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        assert run("batch", cohort, "--out", tmp_path, "--scheduler", cluster.scheduler_address).code == 0
+        remote = run("evaluate", cohort, "--json", "--scheduler", cluster.scheduler_address)
+    assert results(tmp_path) == reference
+    assert json.loads(remote.out)["views"]["A4C"]["angle_deg"] < 6
+
+
+def test_evaluate_groups_readers_and_accepted_predictions(run, cohort, tmp_path):
+    lines = ["volume,labels,diagnosis,patient,Site"]
+    for number, (volume, status, shift) in enumerate(
+        [(0, "adjusted", 0), (0, "adjusted", 3), (1, "accepted", 0), (2, "adjusted", 0)]
+    ):
+        mark = read_marks(cohort.parent / f"phantom-000{volume}.mrk.json")["A4C"]
+        plane = replace(mark.finding, center_mm=mark.finding.center_mm + shift * mark.finding.normal)
+        write_marks(tmp_path / f"{number}.json", [replace(mark, finding=plane, status=status)])
+        lines.append(
+            f"{cohort.parent}/phantom-000{volume}.dcm,{number}.json,{'vsd' if volume else 'normal'},p{volume},s{volume}"
+        )
+    (tmp_path / "d.csv").write_text("\n".join(lines))
+    report = json.loads(
+        run("evaluate", tmp_path / "d.csv", "--json", "--by", "Site", "--compare", "pose", "--out", tmp_path).out
+    )
+    assert list(report["views"]) == ["A4C"] and report["views"]["A4C"]["success_rate"] == pytest.approx(2 / 3)
+    assert report["accepted"]["A4C"]["present"] == 1 and list(report["groups"]["site"]) == ["s0", "s2"]
+    assert report["reader_agreement"]["A4C"]["distance_mm"] == pytest.approx(3)
+    assert report["difference"]["A4C"]["intervals"]["f1"] == [0, 0]
+    assert set(report["accuracy"]["non-standard"]) == {"all", "normal", "abnormal", "vsd"}
+    assert len((tmp_path / "volumes.csv").read_text().splitlines()) == 5 and (tmp_path / "worst.png").exists()
+    assert "Between readers" in run("evaluate", tmp_path / "d.csv").out
+
+
+def test_statistics_count_misses_and_resample_patients():
+    rows = [{"patient": "a", "present": True, "angle_deg": a, "f1": 1.0} for a in (1, 2, 3) * 10]
+    rows += [{"patient": "b", "present": True, "angle_deg": np.inf, "f1": 0.0}] * 10
+    scores = scoring.statistics(rows)
+    assert (scores["angle_deg"], scores["f1"], scores["false_claim_rate"]) == (2.5, 0.75, None)
+    assert scores["intervals"] == {"f1": [0, 1], "angle_deg": None}
