@@ -1,0 +1,1 @@
+"""The local web page for seeing, correcting and labelling planes."""

@@ -1,0 +1,107 @@
+// Mouse and keyboard. Both only call `move(how, gesture)` and named actions.
+
+import { shifted, spun, tilted } from "./geometry.js";
+
+const STEP_MM = 0.25;
+const STEP_ANGLE = Math.PI / 180;
+const WHEEL_PAUSE_MS = 500; // a longer one starts a new undo step
+
+/** `dragged(plane, pointer)` gives the new plane; the pointer's x, y, dx and dy are in picture widths from the centre. */
+function attach(canvas, select, move, dragged) {
+  let last, gesture, wheeled = -Infinity;
+  const place = (event) => {
+    const box = canvas.getBoundingClientRect();
+    return { x: (event.clientX - box.left) / box.width - 0.5, y: (event.clientY - box.top) / box.height - 0.5 };
+  };
+  canvas.oncontextmenu = (event) => event.preventDefault();
+  canvas.onpointerdown = (event) => {
+    select();
+    canvas.setPointerCapture(event.pointerId);
+    [last, gesture] = [{ ...place(event), resting: true }, Symbol()];
+  };
+  canvas.onpointerup = canvas.onpointercancel = () => (last = null);
+  canvas.onpointermove = (event) => {
+    if (!last) return;
+    const { x, y } = place(event);
+    const [dx, dy] = [x - last.x, y - last.y];
+    if (last.resting && Math.hypot(dx, dy) < 0.01) return; // a click must not turn a prediction into a label
+    const turn = (x * dy - y * dx) / Math.max(x * x + y * y, 0.01);
+    last = { x, y };
+    const mode = event.shiftKey || event.buttons === 2 ? "turn" : event.ctrlKey || event.metaKey || event.buttons === 4 ? "pan" : "tilt";
+    move((plane) => dragged(plane, { dx, dy, turn, mode }), gesture);
+  };
+  canvas.addEventListener("wheel", (event) => {
+    event.preventDefault();
+    select();
+    if (event.timeStamp - wheeled > WHEEL_PAUSE_MS) gesture = Symbol();
+    wheeled = event.timeStamp;
+    move((plane) => shifted(plane, 0, 0, Math.sign(event.deltaY) * STEP_MM), gesture);
+  }, { passive: false });
+}
+
+export function attachView(canvas, select, move, widthMm) {
+  attach(canvas, select, move, (plane, { dx, dy, turn, mode }) => {
+    if (mode === "pan") return shifted(plane, -dx * widthMm(plane), -dy * widthMm(plane), 0);
+    return mode === "turn" ? spun(plane, turn) : tilted(plane, dx, dy);
+  });
+}
+
+/** In an orthogonal cut the anatomy follows the pointer: it turns under the line, or with Ctrl slides. */
+export function attachCut(canvas, across, move, widthMm) {
+  attach(canvas, () => {}, move, (plane, { dx, dy, turn, mode }) => {
+    const [x, y] = across ? [1, 0] : [0, 1];
+    const width = widthMm(plane);
+    return mode === "pan" ? shifted(plane, -x * dx * width, -y * dx * width, -dy * width) : tilted(plane, -x * turn, -y * turn);
+  });
+}
+
+/** Rows of [keys, description, what to do]; a function of the plane moves it, a string names an action. */
+const KEYS = [
+  [["Enter"], "Accept all, save, go to the next", "acceptAll"],
+  [["Ctrl+s"], "Save", "save"],
+  [["j", "k"], "Next, previous volume", "nextCase", "previousCase"],
+  [["w", "s"], "Shift the plane", ...[1, -1].map((way) => (p) => shifted(p, 0, 0, way * STEP_MM))],
+  [["ArrowLeft", "ArrowRight"], "Tilt sideways", ...[-1, 1].map((way) => (p) => tilted(p, way * STEP_ANGLE, 0))],
+  [["ArrowUp", "ArrowDown"], "Tilt up, down", ...[-1, 1].map((way) => (p) => tilted(p, 0, way * STEP_ANGLE))],
+  [["Ctrl+ArrowLeft", "Ctrl+ArrowRight"], "Centre sideways", ...[1, -1].map((way) => (p) => shifted(p, way, 0, 0))],
+  [["Ctrl+ArrowUp", "Ctrl+ArrowDown"], "Centre up, down", ...[1, -1].map((way) => (p) => shifted(p, 0, way, 0))],
+  [["q", "r"], "Turn", ...[-3, 3].map((way) => (p) => spun(p, way * STEP_ANGLE))],
+  [["m"], "Mirror", "mirror"],
+  [["z", "Ctrl+z"], "Undo", "undo", "undo"],
+  [["a"], "Accept this view", "accept"],
+  [["p"], "Place it", "place"],
+  [["x"], "Mark it absent", "absent"],
+  [["n"], "New view", "newView"],
+  [["d"], "Type the diagnosis", "diagnose"],
+  [["Space"], "Play, pause", "play"],
+  [[",", "."], "Step a phase", "previousPhase", "nextPhase"],
+  [["[", "]"], "Brightness", "darker", "brighter"],
+  [[";", "'"], "Contrast", "flatter", "harder"],
+  [["-", "="], "Zoom", "zoomOut", "zoomIn"],
+  [["e", "c"], "Export PNG, cine", "png", "cine"],
+  [["?"], "These keys", "help"],
+];
+
+export function attachKeys(list, act, move, select) {
+  for (const [keys, description] of [[["1 to 9"], "Select a view"], ...KEYS]) {
+    const name = keys.join("  ").replace(/Arrow(\w+)/g, (_, way) => ({ Left: "←", Right: "→", Up: "↑", Down: "↓" })[way]);
+    list.append(...[["dt", name], ["dd", description]].map(([tag, textContent]) => Object.assign(document.createElement(tag), { textContent })));
+  }
+  addEventListener("keydown", (event) => {
+    if (document.querySelector("dialog[open]") || event.altKey) return;
+    const letter = event.key === " " ? "Space" : event.key.length === 1 ? event.key.toLowerCase() : event.key;
+    const key = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + letter;
+    if (event.target.matches("input:not([type])") && key !== "Ctrl+s") {
+      if (key === "Enter" || key === "Escape") event.target.blur();
+      return;
+    }
+    if (event.target.matches("button") && (key === "Enter" || key === "Space")) return;
+    if (/^[1-9]$/.test(key)) return select(key - 1);
+    const row = KEYS.find(([keys]) => keys.includes(key));
+    if (!row) return;
+    event.preventDefault();
+    const what = row[2 + row[0].indexOf(key)];
+    if (typeof what !== "string") for (let n = event.shiftKey ? 5 : 1; n--; ) move(what, event.repeat || event.shiftKey ? key : undefined);
+    else if (!(event.repeat && what === "acceptAll")) act(what);
+  });
+}
