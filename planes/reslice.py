@@ -5,7 +5,7 @@ from numba import njit
 
 from planes.geometry import Array
 
-_EDGE = 1e-4  # a point this far past the outer voxel centres, by rounding, is still inside
+_EDGE = 1e-7  # a point this far past the outer voxel centres, by rounding, is still inside
 
 
 @njit(cache=True, nogil=True, fastmath=True)

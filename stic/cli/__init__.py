@@ -1,6 +1,7 @@
 """The `stic` command. A command's module imports heavy libraries only inside the command."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -18,6 +19,7 @@ _COMMANDS = (
     "batch",
     "train",
     "evaluate",
+    "experiment",
     "phantom",
     "info",
     "convert",
@@ -51,6 +53,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a console may lack a file name's letters
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments[:1] not in (["train"], ["evaluate"], ["experiment"]):
+        # The others use small matrices, on which BLAS's threads cost more than they give.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         _application(arguments)(arguments, prog_name="stic")
     except InputError as error:

@@ -12,10 +12,16 @@ Spacing = Annotated[
     Option(metavar="X Y Z", help="Voxel size in mm, for a file that lacks it or has it wrong."),
 ]
 Stack = Annotated[bool, Option("--stack", help="The video's frames are parallel slices of a volume.")]
+MethodName = Literal["pose", "embedding"]
 Method = Annotated[
-    Literal["pose", "embedding"] | None,
-    Option(case_sensitive=False, help="How to find planes. Default: the model's method, else pose."),
+    MethodName | None, Option(case_sensitive=False, help="How to find planes. Default: the model's method, else pose.")
 ]
 Model = Annotated[Path | None, Option(metavar="FILE", help="A model file. Default: the shipped model.")]
 Jobs = Annotated[int | None, Option(min=1, help="Worker processes. Default: the cores allotted.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
+Config = Annotated[Path | None, Option(metavar="FILE", help="Embedding: a TOML file of settings, or `paper`.")]
+Steps = Annotated[int | None, Option(min=1, help="Pose: training steps, of 16 windows each.")]
+Cache = Annotated[
+    Path | None, Option(metavar="DIR", help="Embedding: the feature cache. Default: .stic-cache beside the output.")
+]

@@ -159,6 +159,13 @@ def _enhanced_modules() -> Dataset:
     dimensions = ((stream.TIME_OFFSET, 0x0020_9310), (stream.POSITION, 0x0020_930E), (stream.DATA_TYPE, 0x0018_9807))
     return _item(
         ImageType=_IMAGE_TYPE,
+        SourceImageSequence=[  # required of a derived image; the real source's UID could identify it
+            _item(
+                ReferencedSOPClassUID=EnhancedUSVolumeStorage,
+                ReferencedSOPInstanceUID=generate_uid(None),
+                PurposeOfReferenceCodeSequence=_code("121322", "DCM", "Source image for image processing operation"),
+            )
+        ],
         ManufacturerModelName="stic-planes",
         DeviceSerialNumber="0",
         AcquisitionDateTime=_NO_DATE + _NO_TIME,

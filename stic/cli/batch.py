@@ -1,0 +1,42 @@
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from stic.cli import options as o
+from stic.errors import InputError
+
+
+def batch(
+    source: Annotated[Path, Argument(metavar="FOLDER|DATASET", help="A folder tree, or a dataset CSV.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Folder for the results. Run again to resume.")],
+    method: o.Method = None,
+    model: o.Model = None,
+    jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
+    shard: Annotated[str, Option(metavar="I/N", help="Do share I of N; number them 0 to N-1, or 1 to N.")] = "0/1",
+    spacing: o.Spacing = None,
+    stack: o.Stack = False,
+) -> None:
+    """Find the views in a whole cohort."""
+    from stic.cli.output import note
+    from stic.workflows.batch import run_batch
+    from stic.workflows.parallel import Workers
+
+    share = re.fullmatch(r"([0-9]+)/([1-9][0-9]*)", shard)
+    if not share or int(share[1]) > int(share[2]):
+        raise InputError(f"--shard {shard} is no share of the work. Give I/N with I at most N, such as 2/8.")
+    rows = run_batch(
+        source, out, method, model, Workers(jobs, scheduler), (int(share[1]), int(share[2])), spacing, stack
+    )
+    failed = {row["volume"]: row["message"] for row in rows if row["status"] == "error"}
+    for name, message in failed.items():
+        note(f"stic: {name}: {message}")
+    counts = ", ".join(f"{count} {status}" for status, count in Counter(row["status"] for row in rows).items())
+    print(
+        f"{len({row['volume'] for row in rows})} files. Views: {counts or 'none'}. "
+        f"See {out / 'results.csv'} and {out / 'index.html'}"
+    )
+    raise Exit(1 if failed else 0)
