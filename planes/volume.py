@@ -112,7 +112,7 @@ class Volume:
         low, high = self.grid.bounds_mm
         step = max(float(self.spacing_mm.min()), float((high - low).max()) / (longest - 1))
         nx, ny, nz = (int(n) + 1 for n in np.ceil((high - low) / step - 1e-6))
-        return self.resampled(AffineGrid.from_spacing((nx, ny, nz), step, low))
+        return self.packed().resampled(AffineGrid.from_spacing((nx, ny, nz), step, low))
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,7 @@ class Describer:
 
     def __init__(self, volume: Volume, settings: Features, threads: int = 1) -> None:
         self.support, self._settings, self._threads = Support(volume), settings, threads
-        self._volume = volume.cartesian().packed(settings.frames)
+        self._volume = volume.packed(settings.frames)
         grey = self._volume.data[0, ::4, ::4, ::4]
         lit = grey[grey > self.support.floor]
         self._gain = np.float32(_MEAN_GREY / (lit.mean() if lit.size else 1))

@@ -1,6 +1,7 @@
 """A dataset: a CSV with a row a volume."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,8 +27,8 @@ class Entry:
 
     @property
     def diagnoses(self) -> tuple[str, ...]:
-        parts = self.columns.get("diagnosis", "").lower().split("+")
-        return tuple(sorted({part.strip() for part in parts} - {""}))
+        parts = unicodedata.normalize("NFKC", self.columns.get("diagnosis", "")).lower().split("+")
+        return tuple(sorted({part.strip(" .") for part in parts} - {""}))
 
     @property
     def patient(self) -> str:

@@ -55,7 +55,9 @@ def _body(path: Path, reader: Any, columns: list[str]) -> Table:
     table = Table(named, [], [])
     for raw in reader:
         cells = [_cell(cell) for cell in raw]
-        if any(cells[len(columns) :]) or any("\0" in cell for cell in cells):
+        if any("\0" in cell for cell in cells):
+            raise InputError(f"{path}, line {reader.line_num}: a cell holds a NUL character. Retype that cell.")
+        if any(cells[len(columns) :]):
             raise InputError(
                 f"{path}, line {reader.line_num}: more cells than columns. Quote cells that hold the separator."
             )

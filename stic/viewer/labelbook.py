@@ -74,6 +74,9 @@ class LabelBook:
             earlier = self._marks(row)
             if earlier and revision == self._revision({}):  # left by a crash before its row was written
                 marks = list((earlier | {mark.finding.view: mark for mark in marks}).values())
+            original = self.dataset.with_name(f".{self.dataset.name}.original")
+            if self.dataset.exists() and not original.exists():  # rewriting drops titles and unnamed columns
+                files.write(original, self.dataset.read_bytes())
             write_marks(resolve(self.dataset, own), marks)
             columns = dict.fromkeys([*table.columns, *COLUMNS, *(name for name, cell in row.items() if cell)])
             write_table(self.dataset, list(columns), table.rows)

@@ -52,6 +52,8 @@ def rows_for(subject: Subject, marks: dict[str, Mark], findings: Sequence[Any], 
         if mark := marks.get(found.view):
             seen = {"label_status": mark.status, "label": mark.finding, "finding": found}
             rows[found.view] = rows.get(found.view, {}) | scoring.plane_errors(mark.finding, found) | seen
+    if any(mark.status == "accepted" for mark in marks.values()):  # they also decide what is non-standard
+        rows[scoring.NON_STANDARD]["label_status"] = "accepted"
     about = {"subject": subject, "patient": subject.patient, "diagnoses": subject.diagnoses}
     return [row | about | {"view": view} for view, row in rows.items()]
 
