@@ -57,7 +57,8 @@ class EmbeddingModel:
 
     def store(self, side: str, decisions: Sequence[PiecewiseDecision]) -> None:
         for index, decision in enumerate(decisions):
-            self.arrays |= {f"{side}/{index}/{part}": getattr(decision, part) for part in _PARTS}
+            tables = decision.starts, decision.knots.astype("f4"), decision.values.astype("f4")
+            self.arrays |= {f"{side}/{index}/{part}": table for part, table in zip(_PARTS, tables, strict=True)}
 
     def decisions(self, bags: Bags, side: str) -> Array:
         """The SVMs' decision values, (planes, views)."""

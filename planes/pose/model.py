@@ -64,10 +64,14 @@ class Search:
         center, width = points.mean(0), float(np.sqrt(12 * points.var(0).max()))
         beating, turns = self._beating(points, center), iter(_TURNS)
         starts = (center, 1.3), (beating, 1.0), (center, 0.8), (beating, 0.6)
-        pose, _ = consensus(self.fit([affine_from(next(turns) * size * width, at) for at, size in starts]))
+        fits = self.fit([affine_from(next(turns) * size * width, at) for at, size in starts])
+        if max(fit.heart for fit in fits) < 0.7:  # a small heart may lie well off centre
+            corners = center + 4 * w.lattice(2) * 0.8 * points.std(0)
+            fits += self.fit([affine_from(turn * 0.6 * width, at) for turn, at in zip(_TURNS, corners, strict=False)])
+        pose, _ = consensus(fits)
         close: list[PoseFit] = []
         for _ in range(_ROUNDS):
-            linear = pose[:3, :3] * np.clip(w.span_of(pose), 0.3 * width, 1.5 * width) / w.span_of(pose)
+            linear = pose[:3, :3] * np.clip(w.span_of(pose), 0.2 * width, 1.5 * width) / w.span_of(pose)
             close += self.fit([affine_from(linear @ next(turns), pose[:3, 3]) for _ in range(4)])
             pose, agreement = consensus(close)
             if agreement > 0.9 and np.median([fit.error for fit in close]) < 0.17:

@@ -26,7 +26,7 @@ CALIBRATION_VOLUMES = 240
 def examples_of(seed: int) -> list[Example]:
     """Two scans of one fetus. This stream of seeds is separate from that of `make_phantom`."""
     rng = np.random.default_rng([seed, 0x7EA1])
-    anatomy = draw_anatomy(rng, rng.random() < 0.35, rng.choice([1, 1.4, 1.8]))
+    anatomy = draw_anatomy(rng, rng.random() < 0.35, rng.choice([1, 1.1, 1.2, 1.4, 1.8]))
     examples = []
     for _ in range(2):
         style = str(rng.choice(["clinical", "harsh"], p=[0.35, 0.65]))

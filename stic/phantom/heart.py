@@ -63,6 +63,9 @@ def _chambers(fetus: Fetus, septum: float, wall: float) -> list[Chamber]:
     depth = fetus.scaled(0.17, 0.15)
     left_atrium = np.exp(fetus.varied(np.log([0.12 + left / 2, depth, 0.2]), [0.08, 0.08, 0.12]))
     right_atrium = np.exp(fetus.varied(np.log([0.215, 1.08 * depth, 0.25]), 0.08)) * atrium
+    lifts = np.array([0.04, 0.02]) + fetus.sag
+    if fetus.spread > 1:  # so that no model learns the plane's tilt from the heights of the atria alone
+        lifts = fetus.rng.uniform([-0.05, -0.09], [0.09, 0.04])
     rows = [
         (
             [-left - septum / 2, waist, 0],
@@ -74,8 +77,8 @@ def _chambers(fetus: Fetus, septum: float, wall: float) -> list[Chamber]:
             [right + wrap, right_length - waist, fetus.half_height * fetus.scaled(1.05, 0.05)],
             squeeze,
         ),
-        (fetus.varied([0.02 - left_atrium[0], 0.01 - left_atrium[1], 0.04 + fetus.sag], 0.012), left_atrium, -0.1),
-        (fetus.varied([right_atrium[0] - 0.01, 0.03 - right_atrium[1], 0.02 + fetus.sag], 0.012), right_atrium, -0.1),
+        (fetus.varied([0.02 - left_atrium[0], 0.01 - left_atrium[1], lifts[0]], 0.012), left_atrium, -0.1),
+        (fetus.varied([right_atrium[0] - 0.01, 0.03 - right_atrium[1], lifts[1]], 0.012), right_atrium, -0.1),
     ]
     return [Chamber(np.array(center), np.array(radii), share) for center, radii, share in rows]
 

@@ -47,6 +47,10 @@ def draw_vessels(canvas: Canvas, fetus: Fetus) -> list[Valve]:
         ascending = level(-0.02, -0.13, 0)
     crown = level(0, 0.08, 0.12)
     trunk = level(0.06, 0.05, 0)
+    if fetus.spread > 1 and fetus.rng.random() < 0.35:  # a steep trunk, which the plane cuts as an oval below the duct
+        rise = np.array([0, 0, fetus.rng.uniform(0.03, 0.1)])
+        trunk, crown, isthmus = level(0.07, -0.04, 0) + rise, crown + rise / 2, isthmus + rise
+        from_right[2] = from_right[2] + [0, 0.02, -rise[2] / 2]
     aortic = [*from_left, ascending, ascending + [0, 0.01, 0.08], crown, isthmus + [0, 0, 0.06], descending]
     pulmonary = [*from_right, trunk, isthmus - [0, 0.02, 0], isthmus - [0, 0, 0.08]]
     caval, atrium = level(-0.115, 0.035, 0), heart(0.22, -0.19, 0.05)
