@@ -1,6 +1,6 @@
 """Whole commands against the plain pipeline, on one full-size DICOM, in one run (Unix only).
 
-python -m benchmarks.speed [--planes 400] [--paper MODEL]
+python -m benchmarks.speed [--planes 400]
 
 With fewer --planes, the plain pipeline does an even sample of the 400 and its time is scaled up.
 """
@@ -22,6 +22,8 @@ from threadpoolctl import threadpool_limits
 
 import stic
 from planes.candidates import Candidates
+from stic.config import embedding_settings
+from stic.modelfile import SHIPPED, read_model, write_model
 from tests import plain
 
 
@@ -74,7 +76,6 @@ def plain_pipeline(volume, planes):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--planes", type=int, default=400)
-    parser.add_argument("--paper", help="an embedding model trained with --config paper")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch:
@@ -84,8 +85,15 @@ def main():
         runs["find pose"] = command("find", "all", path)
         runs["find pose --out"] = command("find", "all", path, "--out", Path(scratch, "out"))
         runs["find embedding"] = command("find", "all", path, "--method", "embedding", repeats=2)
-        if options.paper:
-            runs["find embedding, paper.toml"] = command("find", "all", path, "--model", options.paper, repeats=1)
+        # The shipped arrays under paper.toml's settings: what they were trained on does not change the time.
+        arrays, header = read_model(SHIPPED / "embedding.safetensors", "embedding")
+        paper = Path(scratch, "paper.safetensors")
+        write_model(paper, "embedding", arrays, header | {"settings": embedding_settings("paper").model_dump()})
+        runs["find embedding, paper.toml"] = command("find", "all", path, "--model", paper, repeats=1)
+        small = Path(scratch, "small")
+        command("phantom", "--size", 96, 72, 82, "--frames", 1, "--out", small, repeats=1)
+        runs["small volume: find pose"] = command("find", "all", small / "phantom-0000.dcm")
+        runs["classify"] = command("classify", Path(scratch, "out/A4C.dcm"))
         runs["convert"] = command("convert", path, Path(scratch, "heart.seq.nrrd"), "--force")
         for name, load in (
             ("pydicom and sorting", plain_load),

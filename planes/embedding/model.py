@@ -122,7 +122,7 @@ class EmbeddingModel:
                 findings.append(NotFound(view, "no candidate plane looks like this view", confidence))
                 continue
             plane = self._refine(describe, candidates, candidates.planes()[best], index, side)
-            if describe.support.coverage(plane) < LEAST_COVERAGE / 2:
+            if describe.support.coverage(plane) < LEAST_COVERAGE:
                 findings.append(NotFound(view, "its best plane lies outside the scanned region"))
             else:
                 findings.append(Plane(plane.center_mm, plane.normal, plane.x_axis, view, confidence, plane.size_mm))
