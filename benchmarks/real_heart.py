@@ -47,17 +47,21 @@ def main():
     parser.add_argument("--tilt", type=float)
     parser.add_argument("--poses", type=int, default=20)
     options = parser.parse_args()
-    heart, answers, claimed = (stic.load(HEART).packed(), {"all phases": [], "one phase": [], "middle slice": []}, 0)
+    heart, answers, claimed = (
+        stic.load(HEART).packed(),
+        {"all phases": [], "first phase": [], "each another phase": [], "middle slice": []},
+        0,
+    )
     for seed in range(options.poses):
         volume, back = posed(heart, seed, options.tilt)
         answers["middle slice"].append(Plane(volume.center_mm, (0, 0, 1)).moved(back))
-        for name, shown in (("all phases", volume), ("one phase", volume.phase(seed % volume.frames))):
+        for name, shown in zip(answers, (volume, volume.phase(0), volume.phase(seed % volume.frames)), strict=False):
             found = stic.find_all(shown, method=options.method)
             answers[name].append(found["A4C"] and found["A4C"].moved(back))
             claimed += bool(found["TAS"])
     for name, planes in answers.items():
         print(f"{name}: {summary(planes)}")
-    print(f"TAS claimed {claimed} times in {2 * options.poses}")
+    print(f"TAS claimed {claimed} times in {3 * options.poses}")
 
 
 if __name__ == "__main__":

@@ -248,6 +248,12 @@ def test_a_truncated_file_is_never_read_as_a_volume(samples, share):
         refusal(path)
 
 
+def test_an_unknown_codec_is_not_quoted(tmp_path):
+    content = scanners.enhanced(tmp_path / "a", NOISE, syntax=uid.RLELossless).read_bytes()
+    (tmp_path / "a").write_bytes(content.replace(uid.RLELossless.encode(), b"Doe\n.40.10008.1.2.5"))
+    assert "an unknown one" in refusal(tmp_path / "a")
+
+
 def test_huge_claims_are_refused_before_allocation(tmp_path):
     for number, sizes in enumerate(("8000 8000 8000", "1200 1200 1200")):
         header = f"NRRD0004\ntype: uint8\ndimension: 3\nsizes: {sizes}\nspacings: .1 .1 .1\nencoding: gzip\n\n"

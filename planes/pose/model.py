@@ -16,7 +16,7 @@ from planes.pose.fitting import PoseFit, agreement_with, consensus, fit_plane, f
 from planes.support import LEAST_COVERAGE, Support
 from planes.volume import Volume
 
-LEAST_CONFIDENCE = 0.3
+LEAST_CONFIDENCE = 0.15
 _SPANS_MM = (18, 130)  # hearts of 18 to 34 weeks span 34 to 83 mm
 # Fixed turns and mirrors, so that answers are repeatable. The network errs differently in each.
 _ROUNDS = 3

@@ -105,7 +105,8 @@ class DicomFile:
         try:
             decoder = get_decoder(self.syntax)
         except NotImplementedError:
-            raise InputError(f"its codec, {self.syntax.name}, is not supported. Export it uncompressed.") from None
+            codec = self.syntax.name if self.syntax.keyword else "an unknown one"  # never the header's own text
+            raise InputError(f"its codec, {codec}, is not supported. Export it uncompressed.") from None
         options = as_pixel_options(self.header, number_of_frames=count, pixel_keyword="PixelData")
         frames, done = decoder.iter_array(self.file, pixel_vr="OB", **options), 0
         for done, (frame, _) in zip(range(1, count + 1), frames, strict=False):  # noqa: B007
