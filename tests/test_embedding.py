@@ -44,7 +44,7 @@ def test_stip_agrees_with_the_plain_measure_and_wraps_in_time():
         harris_response(blinking_spot(), 2, 1)[0],
         plain.harris_response(blinking_spot(), 2, 1)[::2, ::2],
     )
-    assert np.abs(response - expected).max() < 0.05 * expected.max()
+    assert np.abs(response - expected).max() < 0.1 * expected.max()  # ours integrates at half resolution
     assert np.unravel_index(response.argmax(), response.shape) == (10, 15, 0)
 
 

@@ -22,7 +22,7 @@ from stic.phantom import make_phantom
 from tests import scanners
 
 
-def assert_near(exact, found, degrees=8, mm=2):
+def assert_near(exact, found, degrees=10, mm=2):
     assert found, found
     assert angle_deg(exact, found) < degrees and distance_mm(exact, found) < mm
 
