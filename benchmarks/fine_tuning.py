@@ -1,4 +1,4 @@
-"""Fine-tune on ten phantoms of a style that the shipped model fails on, and score twenty others of it.
+"""Fine-tune on ten phantoms of a style that the shipped model never saw, and score twenty others of it.
 
 python -m benchmarks.fine_tuning
 """
