@@ -93,7 +93,7 @@ def _process(batch: Batch, entry: Entry) -> None:
     for draft in folder.glob(".part-*"):
         draft.unlink(missing_ok=True)
     signature = files.signature(source) if source.exists() else None
-    record: Record = {"status": "skipped", "signature": signature, "digest": "", "files": []}
+    record: Record = {"status": "skipped", "signature": signature, "files": []}
     try:
         with open_scan(entry.path, entry.spacing, entry.stack) as scan:
             if scan.kind == "clip":
@@ -104,9 +104,9 @@ def _process(batch: Batch, entry: Entry) -> None:
     else:
         result = load_finder(model=batch.model).run(volume, threads=1)
         write_report(folder, source, entry.name, volume, result)
-        record |= {"status": "done", "planes": result.to_json(entry.name)["planes"], "digest": files.digest(source)}
+        record |= {"status": "done", "planes": result.to_json(entry.name)["planes"]}
         record["files"] = sorted(file.name for file in folder.iterdir() if not file.name.startswith("."))
-    batch.save(entry, record)
+    batch.save(entry, record | {"digest": files.digest(source)})
 
 
 def run_batch(
