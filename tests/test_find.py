@@ -136,7 +136,7 @@ def test_fine_tuning_learns_a_new_view(run, cohort, phantom, tmp_path):
         write_marks(tmp_path / f"{number}.json", [*marks.values(), Mark(long_axis(marks["A4C"].finding), "adjusted")])
         lines.append(f"{cohort.parent}/phantom-000{number}.dcm,{number}.json")
     (tmp_path / "dataset.csv").write_text("\n".join(lines))
-    assert run("train", tmp_path / "dataset.csv", "--out", tmp_path / "tuned", "--steps", 60).code == 0
+    assert run("train", tmp_path / "dataset.csv", "--out", tmp_path / "tuned", "--steps", 30).code == 0
     unseen = make_phantom(8, (110, 82, 94), 1, crop="wide")
     found = stic.find_all(unseen.volume, model=tmp_path / "tuned")
     assert_near(unseen.planes["A4C"], found["A4C"])

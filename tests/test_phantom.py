@@ -25,9 +25,10 @@ def test_a_seed_gives_one_phantom():
 @pytest.mark.parametrize("seed", range(3))
 def test_planes_show_what_they_must(seed):
     body = anatomy(seed=seed)
-    chambers = body.fetus.from_heart([-0.2, 0.25, 0], [0.2, 0.22, 0], [-0.25, -0.17, 0], [0.22, -0.17, 0], [0, 0.25, 0])
+    chambers = body.fetus.from_heart([-0.2, 0.25, 0], [0.2, 0.22, 0], [-0.25, -0.17, 0], [0.22, -0.17, 0])
     assert np.allclose(body.fetus.planes()["A4C"].height(chambers), 0)
-    assert (tissue(body, chambers) == Tissue.BLOOD).tolist() == [True] * 4 + [False]
+    assert (tissue(body, chambers) == Tissue.BLOOD).all()
+    assert Tissue.SEPTUM in tissue(body, np.linspace(chambers[0], chambers[1], 30))
     vessels = transform(body.fetus.vessel_frame, [[0.063, 0, 0], [-0.03, -0.02, 0], [-0.115, 0.035, 0]])
     assert (tissue(body, vessels) == Tissue.BLOOD).all()
     belly = tissue(body, body.fetus.planes()["TAS"].pixels(80, 0.008))
@@ -36,11 +37,11 @@ def test_planes_show_what_they_must(seed):
     assert Tissue.KIDNEY not in belly
 
 
-def test_ventricles_empty_in_systole():
+def test_ventricles_narrow_in_systole():
     body = anatomy()
-    ventricles = body.fetus.planes()["A4C"].pixels(100, 0.006)[:55]
+    ventricles = np.linspace(*body.fetus.from_heart([-0.45, 0.2, 0], [0.45, 0.2, 0]), 300)
     full, empty = ((tissue(body, ventricles, moment) == Tissue.BLOOD).sum() for moment in (0, 0.42))
-    assert 0.35 < empty / full < 0.8
+    assert 0.6 < empty / full < 0.9
 
 
 @pytest.mark.parametrize("defect", DEFECTS)

@@ -4,7 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from planes.geometry import Array
 from planes.pose import window as w
+
+_DENSE_GAIN = 0.3
 
 
 class _Layer(nn.Module):
@@ -72,7 +75,7 @@ class PoseNetwork(nn.Module):
         fine = self.up_fine(fine + functional.interpolate(self.lift_middle(middle), scale_factor=2))
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 would round heights to a third of a mm
             dense = self.dense(fine.float().flatten(2).transpose(1, 2)).transpose(1, 2)
-            return 0.3 * dense + 0.5 * self.linear(whole.float()).unflatten(1, (-1, 4)) @ self.positions
+            return _DENSE_GAIN * dense + 0.5 * self.linear(whole.float()).unflatten(1, (-1, 4)) @ self.positions
 
     def folded(self) -> "PoseNetwork":
         """Merge the normalisation into the kernels, as the network is stored, run and fine-tuned."""
@@ -88,3 +91,14 @@ class PoseNetwork(nn.Module):
             for name, parameter in self.named_parameters():
                 parameter[: len(parameters[name])] = parameters[name]
         return self
+
+    @torch.no_grad()
+    def start_view(self, view: int, center: Array, normal: Array) -> None:
+        """Make a new view's height that of its usual plane in heart coordinates, so that training only refines it."""
+        height, direction = w.FIRST_VIEW + 2 * view, torch.tensor(normal, dtype=torch.float32)
+        for head in (self.dense, self.linear):
+            for parameter in (head.weight, head.bias):
+                channels = parameter.view(self.dense.out_features, -1)
+                channels[height], channels[height + 1] = direction @ channels[w.COORDINATES], channels[w.LOG_ERROR]
+        self.dense.bias[height] -= float(center @ normal) / _DENSE_GAIN
+        self.dense.bias[height + 1] -= 0.35 / _DENSE_GAIN  # a height errs about half as much as a position

@@ -59,6 +59,8 @@ def fine_tune(subjects: Sequence[Subject], out: Path, start: Path, steps: int | 
     rehearsed = [e for seed in track(range(min(_REHEARSED, steps)), "Making phantoms") for e in examples_of(seed)]
     mixture = examples * -(-2 * len(rehearsed) // len(examples)) + rehearsed
     network = PoseNetwork(len(views)).load(networks.parameters_of(finder.model.arrays["graph"].tobytes()))
+    for index in range(len(finder.model.views), len(views)):
+        network.start_view(index, usual[index][:3], usual[index][3:6])
     for _ in track(training.train(network, mixture, views, steps, _RATE, _SEED), "Fine-tuning", steps):
         pass
     arrays = finder.model.arrays | {
