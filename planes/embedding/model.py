@@ -1,7 +1,7 @@
 """A trained embedding model: scoring candidates, and finding planes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -108,7 +108,8 @@ class EmbeddingModel:
         features, side = self.settings.features, side_of(min(volume.frames, self.settings.features.frames))
         candidates = Candidates.of(volume, features.orientations, features.offsets)
         describe = Describer(volume, features, threads)
-        descriptors = describe(candidates.planes())
+        planes = candidates.planes()
+        descriptors = describe(planes)
         details = self.rank(candidates, self.bags(descriptors), side)
         pooled, scores, retrieved = details["pooled"], details["scores"], details["retrieved"]
 
@@ -121,11 +122,11 @@ class EmbeddingModel:
             if not retrieved[best, index] or not descriptors.sift_counts[best]:
                 findings.append(NotFound(view, "no candidate plane looks like this view", confidence))
                 continue
-            plane = self._refine(describe, candidates, candidates.planes()[best], index, side)
+            plane = self._refine(describe, candidates, planes[best], index, side)
             if describe.support.coverage(plane) < LEAST_COVERAGE:
                 findings.append(NotFound(view, "its best plane lies outside the scanned region"))
             else:
-                findings.append(Plane(plane.center_mm, plane.normal, plane.x_axis, view, confidence, plane.size_mm))
+                findings.append(replace(plane, view=view, confidence=confidence))
         return findings, details
 
     def _refine(self, describe: Describer, candidates: Candidates, plane: Plane, view: int, side: str) -> Plane:

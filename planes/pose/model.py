@@ -18,8 +18,8 @@ from planes.volume import Volume
 
 LEAST_CONFIDENCE = 0.15
 _SPANS_MM = (18, 130)  # hearts of 18 to 34 weeks span 34 to 83 mm
-# Fixed turns and mirrors, so that answers are repeatable. The network errs differently in each.
 _ROUNDS = 3
+# Fixed turns and mirrors, so that answers are repeatable. The network errs differently in each.
 _TURNS = [random_rotation(np.random.default_rng(seed)) * (-1) ** seed for seed in range(4 + 4 * _ROUNDS)]
 
 
