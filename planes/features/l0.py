@@ -15,7 +15,6 @@ from planes.geometry import Array
 
 _LANES = 16  # frames to a vector; twice as many are solved together
 BATCH = 2 * _LANES
-_BLOCK = 256  # floats of each row that go through the FFT together, to stay in cache
 F = np.float32
 
 
@@ -29,9 +28,9 @@ def l0_smooth(frames: Array, weight: float = 0.02, kappa: float = 2.0, beta_max:
         batch = frames[..., start : start + BATCH]
         padded = np.zeros((rows, columns, BATCH), F)
         padded[..., : batch.shape[2]] = batch
-        pairs = np.ascontiguousarray(padded.reshape(rows, columns, 2, _LANES).transpose(2, 0, 1, 3))
-        solved = _minimise(pairs.reshape(2, rows, -1), weight, betas, radices, frequencies).reshape(pairs.shape)
-        unpaired = solved.transpose(1, 2, 0, 3).reshape(padded.shape)
+        pairs = np.ascontiguousarray(padded.reshape(rows, columns, 2, _LANES).swapaxes(1, 2))
+        solved = _minimise(pairs.reshape(rows, 2, -1), weight, betas, radices, frequencies).reshape(pairs.shape)
+        unpaired = solved.swapaxes(1, 2).reshape(padded.shape)
         out[..., start : start + BATCH] = unpaired[..., : batch.shape[2]]
     return out
 
@@ -58,92 +57,85 @@ def _turn(re: F, im: F, cos: F, sin: F) -> tuple[F, F]:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _butterflies(block: Array, radix: int, length: int, twiddles: Array, inverse: bool) -> None:
-    """One stage on (row, real or imaginary, _BLOCK). The inverse stage is the forward one's adjoint."""
-    rows, gap = len(block), length // radix
+def _butterflies(block: Array, radix: int, twiddles: Array, inverse: bool) -> None:
+    """One stage, in place, on (row, real or imaginary, width). The inverse stage is the forward one's adjoint."""
+    rows, gap, width = len(block), len(block) // radix, np.uint64(block.shape[2])
     sign = F(1) if inverse else F(-1)
-    for start in range(0, rows, length):
-        for k in range(gap):
-            step, at = k * (rows // length), start + k
-            c1, s1 = twiddles[step, 0], sign * twiddles[step, 1]
-            c2, s2 = twiddles[2 * step % rows, 0], sign * twiddles[2 * step % rows, 1]
-            c3, s3 = twiddles[3 * step % rows, 0], sign * twiddles[3 * step % rows, 1]
-            p, q = block[at].ravel(), block[at + gap].ravel()
-            r, s = block[(at + 2 * gap) % rows].ravel(), block[(at + 3 * gap) % rows].ravel()
-            if radix == 2:
-                for i in range(_BLOCK):
-                    j = i + _BLOCK
-                    a, b, c, d = p[i], p[j], q[i], q[j]
-                    if inverse:
-                        c, d = _turn(c, d, c1, s1)
-                    p[i], p[j], c, d = a + c, b + d, a - c, b - d
-                    q[i], q[j] = (c, d) if inverse else _turn(c, d, c1, s1)
-            elif radix == 3:
-                height = sign * F(0.75**0.5)
-                for i in range(_BLOCK):
-                    j = i + _BLOCK
-                    a, b, c, d, e, f = p[i], p[j], q[i], q[j], r[i], r[j]
-                    if inverse:
-                        (c, d), (e, f) = _turn(c, d, c1, s1), _turn(e, f, c2, s2)
-                    p[i], p[j] = a + c + e, b + d + f
-                    a, b, c, d = (a - F(0.5) * (c + e), b - F(0.5) * (d + f), height * (f - d), height * (c - e))
-                    q[i], q[j] = (a + c, b + d) if inverse else _turn(a + c, b + d, c1, s1)
-                    r[i], r[j] = (a - c, b - d) if inverse else _turn(a - c, b - d, c2, s2)
-            else:
-                for i in range(_BLOCK):
-                    j = i + _BLOCK
-                    a, b, c, d, e, f, g, h = p[i], p[j], q[i], q[j], r[i], r[j], s[i], s[j]
-                    if inverse:
-                        (c, d), (e, f), (g, h) = _turn(c, d, c1, s1), _turn(e, f, c2, s2), _turn(g, h, c3, s3)
-                    a, b, e, f = a + e, b + f, a - e, b - f
-                    c, d, g, h = c + g, d + h, sign * (h - d), sign * (c - g)
-                    p[i], p[j] = a + c, b + d
-                    q[i], q[j] = (e + g, f + h) if inverse else _turn(e + g, f + h, c1, s1)
-                    r[i], r[j] = (a - c, b - d) if inverse else _turn(a - c, b - d, c2, s2)
-                    s[i], s[j] = (e - g, f - h) if inverse else _turn(e - g, f - h, c3, s3)
+    for k in range(gap):
+        step = k * (len(twiddles) // rows)
+        c1, s1 = twiddles[step, 0], sign * twiddles[step, 1]
+        c2, s2 = twiddles[2 * step, 0], sign * twiddles[2 * step, 1]
+        c3, s3 = twiddles[3 * step % len(twiddles), 0], sign * twiddles[3 * step % len(twiddles), 1]
+        p, q = block[k].ravel(), block[k + gap].ravel()
+        r, s = block[(k + 2 * gap) % rows].ravel(), block[(k + 3 * gap) % rows].ravel()
+        if radix == 2:
+            for i in range(width):
+                j = i + width
+                a, b, c, d = p[i], p[j], q[i], q[j]
+                if inverse:
+                    c, d = _turn(c, d, c1, s1)
+                p[i], p[j], c, d = a + c, b + d, a - c, b - d
+                q[i], q[j] = (c, d) if inverse else _turn(c, d, c1, s1)
+        elif radix == 3:
+            height = sign * F(0.75**0.5)
+            for i in range(width):
+                j = i + width
+                a, b, c, d, e, f = p[i], p[j], q[i], q[j], r[i], r[j]
+                if inverse:
+                    (c, d), (e, f) = _turn(c, d, c1, s1), _turn(e, f, c2, s2)
+                p[i], p[j] = a + c + e, b + d + f
+                a, b, c, d = (a - F(0.5) * (c + e), b - F(0.5) * (d + f), height * (f - d), height * (c - e))
+                q[i], q[j] = (a + c, b + d) if inverse else _turn(a + c, b + d, c1, s1)
+                r[i], r[j] = (a - c, b - d) if inverse else _turn(a - c, b - d, c2, s2)
+        else:
+            for i in range(width):
+                j = i + width
+                a, b, c, d, e, f, g, h = p[i], p[j], q[i], q[j], r[i], r[j], s[i], s[j]
+                if inverse:
+                    (c, d), (e, f), (g, h) = _turn(c, d, c1, s1), _turn(e, f, c2, s2), _turn(g, h, c3, s3)
+                a, b, e, f = a + e, b + f, a - e, b - f
+                c, d, g, h = c + g, d + h, sign * (h - d), sign * (c - g)
+                p[i], p[j] = a + c, b + d
+                q[i], q[j] = (e + g, f + h) if inverse else _turn(e + g, f + h, c1, s1)
+                r[i], r[j] = (a - c, b - d) if inverse else _turn(a - c, b - d, c2, s2)
+                s[i], s[j] = (e - g, f - h) if inverse else _turn(e - g, f - h, c3, s3)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _transform(data: Array, radices: Array, twiddles: Array, inverse: bool) -> None:
-    """Unscaled FFT, in place, down the rows of (real or imaginary, row, width)."""
-    _, rows, width = data.shape
-    block = np.zeros((rows, 2, _BLOCK), F)
-    for left in range(0, width, _BLOCK):
-        count = min(_BLOCK, width - left)
-        for row in range(2 * rows):
-            source, target = data[row % 2, row // 2, left:], block[row // 2, row % 2]
-            for i in range(count):
-                target[i] = source[i]
-        for turn in range(len(radices)):
-            stage = len(radices) - 1 - turn if inverse else turn
-            _butterflies(block, radices[stage], radices[stage:].prod(), twiddles, inverse)
-        for row in range(2 * rows):
-            source, target = block[row // 2, row % 2], data[row % 2, row // 2, left:]
-            for i in range(count):
-                target[i] = source[i]
+def _solve_row(row: Array, diagonal: float, beta: float, scale: float, echo: Array) -> None:
+    """Solve (diagonal + beta (2 - shift - shift⁻¹)) x = scale * row round a row of _LANES-wide cells.
 
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _solve_row(row: Array, diagonal: float, beta: float, scale: float) -> None:
-    """Solve (diagonal + beta (2 - shift - shift⁻¹)) x = scale * row round a row of _LANES-wide cells."""
+    Each recursion starts from nothing; what it should have carried round from the far end is added as a fading
+    `echo`. The indices are unsigned and the loops flat, or the compiler would not vectorise them.
+    """
+    width, cell = np.uint64(len(row)), np.uint64(_LANES)
     columns = len(row) // _LANES
     pole = 2 * beta / (diagonal + 2 * beta + np.sqrt(diagonal * (diagonal + 4 * beta)))
     decay, gain = F(pole), F((1 - pole) * np.sqrt(scale / diagonal))
-    memory = min(columns, int(-18 / np.log(pole)) + 1)  # cells that float32 can still feel
-    wrap = F(1 / (1 - pole**columns))
-    state = np.empty(_LANES, F)
-    for backwards in (False, True):
-        state[:] = 0
-        for n in range(-memory, columns):
-            cell = n + columns if n < 0 else n
-            at = np.uint64((columns - 1 - cell if backwards else cell) * _LANES)
-            if n < 0:
-                again = wrap if n == -1 else F(1)
-                for i in range(np.uint64(_LANES)):
-                    state[i] = (state[i] * decay + gain * row[at + i]) * again
-            else:
-                for i in range(np.uint64(_LANES)):
-                    state[i] = row[at + i] = state[i] * decay + gain * row[at + i]
+    felt = np.uint64(min(columns, int(-18 / np.log(pole)) + 1) * _LANES)  # as far as float32 can tell
+    wrap = F(pole / (1 - pole**columns))
+
+    for i in range(cell):
+        row[i] *= gain
+    for i in range(cell, width):
+        row[i] = gain * row[i] + decay * row[i - cell]
+    for i in range(cell):
+        echo[i] = wrap * row[width - cell + i]
+    for i in range(cell, felt):
+        echo[i] = decay * echo[i - cell]
+    for i in range(felt):
+        row[i] += echo[i]
+
+    for i in range(width - cell, width):
+        row[i] *= gain
+    for back in range(len(row) - _LANES - 1, -1, -1):
+        row[np.uint64(back)] = gain * row[np.uint64(back)] + decay * row[np.uint64(back + _LANES)]
+    for i in range(cell):
+        echo[width - cell + i] = wrap * row[i]
+    for back in range(len(row) - _LANES - 1, len(row) - np.int64(felt) - 1, -1):
+        echo[np.uint64(back)] = decay * echo[np.uint64(back + _LANES)]
+    for i in range(width - felt, width):
+        row[i] += echo[i]
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -164,9 +156,26 @@ def _weak_gradients(here: Array, below: Array, limit: F, across: Array, down: Ar
 
 
 @njit(cache=True, nogil=True, fastmath=True)
+def _solve(data: Array, beta: float, radices: Array, frequencies: Array, twiddles: Array) -> None:
+    """(1 + beta DᵀD)⁻¹, in place. Depth first: each few rows go down the FFT and back while they are in cache."""
+    rows, echo = len(data), np.empty(data.shape[2], F)
+    lengths = np.cumprod(radices[::-1])[::-1]
+    for y in range(rows):
+        for stage, length in enumerate(lengths):
+            if y % length == 0:
+                _butterflies(data[y : y + length], radices[stage], twiddles, False)
+        diagonal = 1 + 4 * beta * np.sin(np.pi * frequencies[y] / rows) ** 2
+        for part in range(2):
+            _solve_row(data[y, part], diagonal, beta, 1 / rows, echo)
+        for stage in range(len(lengths) - 1, -1, -1):
+            if (y + 1) % lengths[stage] == 0:
+                _butterflies(data[y + 1 - lengths[stage] : y + 1], radices[stage], twiddles, True)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
 def _minimise(image: Array, weight: float, betas: Array, radices: Array, frequencies: Array) -> Array:
     """Solves for each round's change in S, which keeps float32 accurate when beta is large."""
-    _, rows, width = image.shape
+    rows, _, width = image.shape
     angles = 2 * np.pi * np.arange(rows) / rows
     twiddles = np.column_stack((np.cos(angles), np.sin(angles))).astype(F)
     smooth, change = image.copy(), np.empty_like(image)
@@ -174,18 +183,14 @@ def _minimise(image: Array, weight: float, betas: Array, radices: Array, frequen
     for beta in betas:
         limit, pull = F(weight / beta), F(beta)
         for part in range(2):
-            _weak_gradients(smooth[part, rows - 1], smooth[part, 0], limit, across, down)
+            _weak_gradients(smooth[rows - 1, part], smooth[0, part], limit, across, down)
             for y in range(rows):
                 above, down = down, above
-                _weak_gradients(smooth[part, y], smooth[part, (y + 1) % rows], limit, across, down)
-                out, original, current, ahead = (change[part, y], image[part, y], smooth[part, y], across[_LANES:])
+                _weak_gradients(smooth[y, part], smooth[(y + 1) % rows, part], limit, across, down)
+                out, original, current, ahead = change[y, part], image[y, part], smooth[y, part], across[_LANES:]
                 for i in range(width):
                     out[i] = original[i] - current[i] + pull * (ahead[i] - across[i] + down[i] - above[i])
-        _transform(change, radices, twiddles, False)
-        for y in range(rows):
-            for part in range(2):
-                _solve_row(change[part, y], 1 + beta * (2 - 2 * np.cos(angles[frequencies[y]])), beta, 1 / rows)
-        _transform(change, radices, twiddles, True)
+        _solve(change, beta, radices, frequencies, twiddles)
         total, step = smooth.ravel(), change.ravel()
         for i in range(len(total)):
             total[i] += step[i]
