@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
@@ -11,8 +12,9 @@ from playwright.sync_api import expect, sync_playwright
 
 import stic
 from planes.metrics import angle_deg, distance_mm
-from stic.io.dataset import read_dataset
-from stic.io.markups import read_marks
+from stic.io.dataset import Entry, read_dataset
+from stic.io.markups import Mark, read_marks
+from stic.viewer.labelbook import LabelBook
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -141,3 +143,14 @@ def test_a_batch_opens_least_confident_first(run, folder):
         items = http.get("worklist").json()["items"]
     recorded = [json.loads(path.read_text())["planes"] for path in folder.glob("out/volumes/*/planes.json")]
     assert [item["confidence"] for item in items] == sorted(min(p["confidence"] for p in planes) for planes in recorded)
+
+
+def test_readers_who_save_at_once_lose_no_row(tmp_path):
+    def label(reader):
+        book = LabelBook(tmp_path / "dataset.csv", reader)
+        for entry in (Entry(f"{n}.dcm", tmp_path / f"{n}.dcm") for n in range(8)):
+            book.save(entry, [Mark(stic.NotFound("TAS", ""), "absent", reader)], "normal", book.read(entry)[2])
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(label, ["ana", "ben", "cy"]))
+    assert len(read_dataset(tmp_path / "dataset.csv")) == 24

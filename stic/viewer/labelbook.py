@@ -4,6 +4,8 @@ import hashlib
 import threading
 from pathlib import Path
 
+from filelock import FileLock
+
 from stic import files
 from stic.errors import InputError
 from stic.io.dataset import COLUMNS, Entry
@@ -57,7 +59,8 @@ class LabelBook:
             return labels, row.get("diagnosis", entry.columns.get("diagnosis", "")), self._revision(row)
 
     def save(self, entry: Entry, marks: list[Mark], diagnosis: str, revision: str) -> str:
-        with self._lock:
+        # Other readers' viewers may be rewriting the same dataset.
+        with self._lock, FileLock(self.dataset.with_name(f".{self.dataset.name}.lock")):
             table = self._table()
             row = self._rows(table).get(entry.path.resolve(), {})
             if self._revision(row) != revision:
