@@ -14,6 +14,7 @@ import pytest
 from distributed import LocalCluster
 
 from planes import scoring
+from stic import files
 from stic.io.markups import read_marks, write_marks
 from stic.workflows.parallel import WorkerDied, Workers
 from tests import scanners
@@ -48,7 +49,7 @@ def reference(cohort, tmp_path_factory):
     return results(out)
 
 
-def test_a_messy_folder_and_what_is_redone(run, cohort, tmp_path):
+def test_a_messy_folder_and_what_is_redone(run, cohort, tmp_path, monkeypatch):
     dump, out = tmp_path / "dump", tmp_path / "dump/out"
     for number, name in enumerate(("a/heart.dcm", "b/heart.dcm", "=1+1.dcm", "<b>.dcm")):
         (dump / name).parent.mkdir(parents=True, exist_ok=True)
@@ -73,6 +74,10 @@ def test_a_messy_folder_and_what_is_redone(run, cohort, tmp_path):
     before = stamps(laptop / "out")
     assert run("batch", laptop, "--out", laptop / "out").code == 0
     assert [name[:7] for name, stamp in stamps(laptop / "out").items() if stamp != before[name]] == ["a_heart"]
+    with monkeypatch.context() as patch:
+        hashed, digest = [], files.digest
+        patch.setattr(files, "digest", lambda path: hashed.append(path.suffix) or digest(path))
+        assert run("batch", laptop, "--out", laptop / "out").code == 0 and ".dcm" not in hashed
     before = stamps(laptop / "out")
     run("batch", laptop, "--out", laptop / "out", "--spacing", 0.8, 0.8, 0.8)
     assert sum(stamp != before[name] for name, stamp in stamps(laptop / "out").items()) == 5

@@ -47,6 +47,16 @@ class Batch:
         record = read_record(self.out, entry)
         return record if record and record.get("settings") == self.settings(entry) else None
 
+    def is_finished(self, entry: Entry) -> bool:
+        """A file that was only touched or copied gets its new signature, so that it is not hashed again."""
+        source = split_member(entry.path)[0]
+        signature, record = files.signature(source) if source.exists() else None, self.current(entry)
+        if not record or record["status"] == "error":
+            return False
+        if record["signature"] != signature:
+            self.save(entry, record | {"signature": signature})
+        return True
+
     def save(self, entry: Entry, record: Record) -> None:
         stamped = record | {"format_version": RESULT_FORMAT_VERSION, "settings": self.settings(entry)}
         files.write(self.folder(entry) / _RECORD, json.dumps(stamped))
@@ -138,7 +148,7 @@ def run_batch(
     files.write(out / survey.BATCH_MARKER, json.dumps(about | {"format_version": RESULT_FORMAT_VERSION}))
 
     mine = entries[shard[0] % shard[1] :: shard[1]]
-    unfinished = [entry for entry in mine if (batch.current(entry) or {}).get("status") in (None, "error")]
+    unfinished = [entry for entry in mine if not batch.is_finished(entry)]
     for index, error in (workers or Workers()).attempt(partial(_process, batch), unfinished, "Finding planes"):
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise InputError(f"{out}: the disk is full. Free some space and run again; finished volumes are kept.")
