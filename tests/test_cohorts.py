@@ -28,7 +28,8 @@ def results(out):
 
 
 def stamps(out):
-    return {path.parent.name: path.stat().st_mtime_ns for path in out.glob("volumes/*/record.json")}
+    finished = [path for path in out.glob("volumes/*/planes.json") if path.with_name("record.json").exists()]
+    return {path.parent.name: path.stat().st_mtime_ns for path in finished}
 
 
 def start(*arguments, **options):
@@ -80,7 +81,7 @@ def test_a_messy_folder_and_what_is_redone(run, cohort, tmp_path, monkeypatch):
         assert run("batch", laptop, "--out", laptop / "out").code == 0 and ".dcm" not in hashed
     before = stamps(laptop / "out")
     run("batch", laptop, "--out", laptop / "out", "--spacing", 0.8, 0.8, 0.8)
-    assert sum(stamp != before[name] for name, stamp in stamps(laptop / "out").items()) == 5
+    assert sum(stamp != before[name] for name, stamp in stamps(laptop / "out").items()) == 4
 
 
 @unix
