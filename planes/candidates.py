@@ -1,11 +1,12 @@
 """The fixed list of planes that the embedding method chooses among, and that retrieval is scored on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from planes.beat import Beat
 from planes.geometry import Array, Finding, Plane
-from planes.metrics import gaps_mm
+from planes.metrics import gap_mm, gaps_mm
 from planes.support import Support
 from planes.volume import Volume
 
@@ -23,10 +24,14 @@ class Candidates:
     frame: Array  # of the middle slice: its x, y, sweep axis and centre
     size_mm: float
     step_mm: float  # between offsets
+    offsets: int
+    beat: Beat | None = None  # if the pictures are centred on it
 
     @classmethod
-    def of(cls, volume: Volume, orientations: int = 20, offsets: int = 20) -> "Candidates":
-        points = Support(volume).points_mm()
+    def of(
+        cls, volume: Volume, orientations: int = 20, offsets: int = 20, support: Support | None = None
+    ) -> "Candidates":
+        points = (support or Support(volume)).points_mm()
         if len(points) < 8:
             points = volume.grid.bounds_mm
         across = np.diff(volume.grid.to_mm([[0, 0, 0], [1, 0, 0]]), axis=0)[0]
@@ -40,9 +45,21 @@ class Candidates:
         normals = np.repeat(tilts @ middle.frame[:3, :3].T, offsets, 0)
         shifts = np.tile(np.linspace(-0.5, 0.5, offsets), orientations) * _SWEPT * extent[2]
         size = max(float(extent[:2].prod() ** 0.5), 1.0)
-        return cls(
-            middle.center_mm + shifts[:, None] * normals, normals, middle.frame, size, float(shifts[1] - shifts[0])
-        )
+        centers = middle.center_mm + shifts[:, None] * normals
+        return cls(centers, normals, middle.frame, size, float(shifts[1] - shifts[0]), offsets)
+
+    def about(self, beat: Beat, width: float) -> "Candidates":
+        """The same planes, each pictured `width` radii across round its nearest point to the beat's centre."""
+        moved = replace(self, beat=beat, size_mm=width * beat.radius_mm)
+        return replace(moved, centers=beat.center_mm + moved.heights_mm()[:, None] * self.normals)
+
+    @property
+    def origin_mm(self) -> Array:
+        return self.beat.center_mm if self.beat else self.frame[:3, 3]
+
+    def heights_mm(self) -> Array:
+        """Each plane's signed distance from the origin."""
+        return ((self.centers - self.origin_mm) * self.normals).sum(1)
 
     def __len__(self) -> int:
         return len(self.centers)
@@ -56,6 +73,11 @@ class Candidates:
 
     def gaps_mm(self, plane: Plane) -> Array:
         return gaps_mm(plane, self.centers, self.normals)
+
+    def mutual_gaps_mm(self) -> Array:
+        """Each row is one candidate's `gaps_mm`."""
+        along = self.centers @ self.normals.T
+        return gap_mm(along - along.diagonal(), self.normals @ self.normals.T)
 
     def nearest(self, plane: Plane) -> Array:
         return np.argsort(self.gaps_mm(plane), kind="stable")[:RELEVANT]

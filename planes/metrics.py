@@ -19,9 +19,12 @@ def distance_mm(label: Plane, found: Plane) -> float:
 
 def gaps_mm(label: Plane, centers: Array, normals: Array) -> Array:
     """Root mean square distance to each of many planes, over a disc of 20 mm about the labelled centre."""
-    heights = np.einsum("...i,...i", label.center_mm - centers, normals)
-    sines_squared = np.maximum(0, 1 - (normals @ label.normal) ** 2)
-    return np.sqrt(heights**2 + sines_squared * NEARNESS_RADIUS_MM**2 / 4)
+    return gap_mm(np.einsum("...i,...i", label.center_mm - centers, normals), normals @ label.normal)
+
+
+def gap_mm(height_mm: Array, cosine: Array) -> Array:
+    """The same, from the labelled centre's height above a plane and the cosine between their normals."""
+    return np.sqrt(height_mm**2 + np.maximum(0, 1 - cosine**2) * NEARNESS_RADIUS_MM**2 / 4)
 
 
 def precision_recall_f1(retrieved: Array, relevant: Array) -> tuple[float, float, float]:

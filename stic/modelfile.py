@@ -13,8 +13,9 @@ from safetensors.numpy import save
 from planes.geometry import Array
 from stic import __version__, files
 from stic.errors import InputError
+from stic.migrations import upgraded
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).parent / "models"
 _KEY = "stic-planes"
 
@@ -42,7 +43,7 @@ def read_header(path: Path) -> dict[str, Any]:
 
 
 def read_model(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]]:
-    """A model's arrays and header, once it is known to be of this `kind` and finite."""
+    """A model's arrays and header in the present format, once it is known to be of this `kind` and finite."""
     header = read_header(path)
     if header.get("kind") != kind:
         raise InputError(f"{path}: this model's kind is {header.get('kind')}. Give one of kind {kind}.")
@@ -50,7 +51,8 @@ def read_model(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]]
         arrays = {name: file.get_tensor(name) for name in list(file.keys())}
     if not all(np.isfinite(array).all() for array in arrays.values() if array.dtype.kind == "f"):
         raise InputError(f"{path}: the model holds numbers that are not finite. Train it again.")
-    return arrays, header
+    with damage_explained(path):
+        return upgraded(arrays, header)
 
 
 def stamp(path: Path) -> tuple[int, int] | None:

@@ -12,10 +12,17 @@ from planes.embedding.correlation import SemanticCorrelation, similarity_factor
 from planes.embedding.svm import IntersectionSVM
 from planes.features.codebook import count_words
 from planes.features.l0 import l0_smooth
-from planes.features.stip import harris_response, stip_descriptors
+from planes.features.sift import sift_descriptors
+from planes.features.stip import Scales, harris_response, stip_descriptors
 from planes.metrics import angle_deg, distance_mm
+from planes.volume import Volume
 from stic.config import embedding_settings
 from stic.errors import InputError
+from stic.phantom import make_phantom
+from stic.workflows.embedding import train_embedding
+from stic.workflows.find import load_finder
+from stic.workflows.parallel import Workers
+from stic.workflows.subjects import PhantomSubject
 from tests import plain
 
 SMALL = """
@@ -50,9 +57,28 @@ def test_stip_agrees_with_the_plain_measure_and_wraps_in_time():
 
 def test_stip_ignores_stillness_and_what_is_masked():
     everywhere = np.ones((48, 48), bool)
-    assert stip_descriptors(blinking_spot(), everywhere, 2, 1, 9).shape[0] > 0
-    assert stip_descriptors(blinking_spot(), ~everywhere, 2, 1, 9).shape == (0, 162)
-    assert len(stip_descriptors(blinking_spot()[..., [0] * 12], everywhere, 2, 1, 9)) == 0
+    assert stip_descriptors(blinking_spot(), everywhere, Scales(2, 1, 24), 9).shape[0] > 0
+    assert stip_descriptors(blinking_spot(), ~everywhere, Scales(2, 1, 24), 9).shape == (0, 162)
+    assert len(stip_descriptors(blinking_spot()[..., [0] * 12], everywhere, Scales(2, 1, 24), 9)) == 0
+
+
+def test_placed_descriptors_keep_the_radius_and_forget_the_turn():
+    everywhere, scales = np.ones((49, 49), bool), Scales(2, 1, 24)
+    cine = np.pad(blinking_spot(), ((0, 1), (0, 1), (0, 0)))
+    here, turned, farther = (
+        stip_descriptors(shown, everywhere, scales, 1, placed=True)[0].astype(float)
+        for shown in (cine, np.rot90(cine), np.roll(cine, (-4, 6), (0, 1)))
+    )
+    assert np.linalg.norm(here - turned) < 40
+    assert np.linalg.norm((here - farther)[162:]) == pytest.approx(750 * np.hypot(4, 6) / 24.5, rel=0.3)
+
+
+def test_sift_descriptors_are_bytes_and_a_turn_keeps_their_places():
+    frame = gaussian_filter(np.random.default_rng(0).normal(0.5, 2, (64, 64, 1)), (2, 2, 0)).clip(0, 1).astype("f4")
+    here, turned = (sift_descriptors(f, np.ones((64, 64), bool), 64, 0.02, True) for f in (frame, np.rot90(frame)))
+    assert here.dtype == np.uint8 and here.shape[1] == 135 and len(here) > 20
+    nearest = np.linalg.norm(here[:, None].astype(float) - turned, axis=2).argmin(1)
+    assert np.median(np.linalg.norm(here[:, 128:].astype(float) - turned[nearest, 128:], axis=1)) < 30
 
 
 def test_words_are_the_nearest():
@@ -104,6 +130,24 @@ def test_shipped_model_finds_a4c_and_writes_all_scores(run, phantom, tmp_path):
         assert len(list(csv.DictReader(file))) == 400
 
 
+def test_shipped_model_refuses_what_is_not_there():
+    short = make_phantom(2, (110, 82, 94), 4, crop="narrow")
+    found = stic.find_all(short.volume, method="embedding")
+    assert not short.labels["TAS"] and found["A4C"] and "outside the scanned region" in found["TAS"].reason
+    noise = gaussian_filter(np.random.default_rng(0).uniform(0, 255, short.volume.data.shape), (0, 1, 1, 1))
+    for data in (noise.astype(np.uint8), np.zeros_like(short.volume.data)):
+        assert not any(stic.find_all(Volume(data, short.volume.grid), method="embedding").values())
+
+
+def test_training_on_single_phases_alone(phantom, tmp_path):
+    (tmp_path / "small.toml").write_text(SMALL)
+    subjects = [PhantomSubject(seed, (96, 72, 82), 1) for seed in range(1, 7)]
+    train_embedding(subjects, tmp_path / "model", embedding_settings(tmp_path / "small.toml"), tmp_path, Workers(1))
+    finder = load_finder(model=tmp_path / "model")
+    whole, first = (finder.run(volume).details for volume in (phantom.volume, phantom.volume.phase(0)))
+    assert np.array_equal(whole["scores"], first["scores"]) and whole["ranking"].pooled.std(0).min() > 0
+
+
 def test_training_reuses_its_cache_and_serves_single_phases(run, cohort, phantom, tmp_path):
     (tmp_path / "small.toml").write_text(SMALL)
     arguments = "train", cohort, "--config", tmp_path / "small.toml", "--out", tmp_path / "model"
@@ -111,7 +155,7 @@ def test_training_reuses_its_cache_and_serves_single_phases(run, cohort, phantom
     stamps = {path: path.stat().st_mtime_ns for path in (tmp_path / ".stic-cache").iterdir()}
     assert "--force" in run(*arguments).err
     assert run(*arguments, "--force").code == 0
-    assert len(stamps) == 6 and all(path.stat().st_mtime_ns == stamp for path, stamp in stamps.items())
+    assert len(stamps) == 12 and all(path.stat().st_mtime_ns == stamp for path, stamp in stamps.items())
     assert list(stic.find_all(phantom.volume.phase(0), model=tmp_path / "model")) == ["A4C", "TVV", "TAS"]
 
     refused = run("evaluate", cohort, "--model", tmp_path / "model")

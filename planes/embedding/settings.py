@@ -12,6 +12,7 @@ class _Section(BaseModel):
 class Features(_Section):
     orientations: int = Field(ge=1, le=100)
     offsets: int = Field(ge=3, le=100)
+    beat_width: float = Field(ge=0, le=20)
     pixels: int = Field(ge=32, le=384)
     frames: int = Field(ge=1, le=64)
     l0_weight: float = Field(ge=0, le=1)
@@ -22,7 +23,11 @@ class Features(_Section):
     sift_contrast: float = Field(gt=0)
     stip_sigma: float = Field(gt=0, le=0.1)
     stip_tau: float = Field(gt=0, le=0.5)
+    stip_patch: float = Field(gt=0, le=1.2)
     stip_points: int = Field(ge=1)
+
+    def still(self) -> "Features":
+        return self.model_copy(update={"frames": 1})
 
     @field_validator("pixels")
     @classmethod
@@ -46,6 +51,8 @@ class Learning(_Section):
     negatives: int = Field(ge=10, le=100_000)
     context: float = Field(ge=0)
     prior: float = Field(ge=0)
+    height_prior: float = Field(ge=0)
+    voting: float = Field(ge=0)
     pooling: float = Field(ge=0)
     validation_share: float = Field(gt=0, lt=1)
     seed: int = Field(ge=0)

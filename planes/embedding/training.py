@@ -1,45 +1,24 @@
-"""Fit an embedding model to described volumes."""
+"""Fit one side of an embedding model to described volumes."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
-from planes.candidates import RELEVANT, Candidates
+from planes.candidates import RELEVANT
+from planes.embedding.case import Case
+from planes.embedding.classifier import Bags, Classifier
 from planes.embedding.correlation import SemanticCorrelation, similarity_factor
-from planes.embedding.describe import Descriptors
-from planes.embedding.model import Bags, EmbeddingModel
 from planes.embedding.settings import Settings
 from planes.embedding.svm import IntersectionSVM
+from planes.embedding.thresholds import thresholds
 from planes.features.codebook import learn_words
-from planes.geometry import Array, Finding, Plane
-from planes.metrics import angle_deg, precision_recall_f1
+from planes.geometry import Array, Plane
+from planes.metrics import angle_deg
 
 _HARD = 30  # the candidates nearest a view, which are likelier to be drawn as its negatives
 _SVM_NEGATIVES = 3000  # the kernel grows with the square of this
 _PARALLEL_DEG = 15
-
-
-@dataclass(frozen=True)
-class Case:
-    """A labelled volume. Its descriptors are fetched when needed, so that a cohort need not fit in memory."""
-
-    candidates: Candidates
-    descriptors: Callable[[], Descriptors]
-    labels: dict[str, Finding]
-    diagnoses: tuple[str, ...]
-    bags: Bags | None = None  # of all candidates, if already counted with the model's words
-
-    def relevant(self, view: str) -> Array | None:
-        """The three nearest candidates, if the view is present and within their cone."""
-        return self.candidates.relevant(self.labels.get(view))
-
-    def bags_for(self, model: EmbeddingModel, rows: Array | None = None) -> Bags:
-        if self.bags is None:
-            return model.bags(self.descriptors(), rows)
-        sift, stip = (bag[slice(None) if rows is None else rows].astype("f4") for bag in self.bags)
-        return sift, stip
+_BEAT_ERROR = 0.1  # radii by which the centre of another kind of heart's beat may be off
 
 
 def learn_vocabularies(cases: Sequence[Case], settings: Settings) -> dict[str, Array]:
@@ -86,11 +65,11 @@ def fit(
     views: Sequence[str],
     settings: Settings,
     words: dict[str, Array],
-    sides: Sequence[str] = ("full", "still"),
-) -> EmbeddingModel:
+    beating: bool = True,
+) -> Classifier:
     """Learn the embedding and the SVMs on `training`, then fix the thresholds on `validation`."""
     learning, rng = settings.learning, np.random.default_rng(settings.learning.seed)
-    model = EmbeddingModel(settings, list(views), dict(words))
+    model = Classifier(learning, list(views), dict(words), beating)
     chosen = [_choose_rows(rng, case, views, learning.negatives // len(training) + 1) for case in training]
     parts = [case.bags_for(model, rows) for case, (rows, _) in zip(training, chosen, strict=True)]
     bags = np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
@@ -105,18 +84,17 @@ def fit(
         diagnoses = np.repeat(np.array(flags, float), [len(rows) for rows, _ in chosen], 0)
         classes = np.where((signs > 0).any(1), signs.argmax(1), len(views))
         factor = similarity_factor(classes, diagnoses if learning.use_diagnosis else None)
-        model.arrays |= _embed(bags, factor if learning.representation == "supervised" else None, settings)
+        supervised = learning.representation == "supervised"
+        # A single phase has no second kind of feature to correlate with, so its labels stand in.
+        embedded = _embed(bags if beating else (bags[0], factor), factor if supervised else None, settings)
+        model.arrays |= {name: array for name, array in embedded.items() if beating or name.startswith("sift")}
 
     model.arrays |= _usual_geometry(training, views)
     negative = np.flatnonzero((signs <= 0).all(1))
     rows = np.setdiff1d(np.arange(len(signs)), rng.permutation(negative)[_SVM_NEGATIVES:])
     bags, signs = (bags[0][rows], bags[1][rows]), signs[rows]
-    held_out = [case.bags_for(model) for case in validation]
-    for side in sides:
-        model.store(side, IntersectionSVM(learning.svm_c).fit(model.codes(bags, side), signs).decisions_)
-        pairs = zip(validation, held_out, strict=True)
-        pooled = [model.pooled(case.candidates, model.decisions(bag, side)) for case, bag in pairs]
-        model.arrays |= {f"{side}/{name}": value for name, value in _thresholds(model, validation, pooled).items()}
+    model.store(IntersectionSVM(learning.svm_c).fit(model.codes(bags), signs).decisions_)
+    model.arrays |= thresholds(model, validation)
     return model
 
 
@@ -135,7 +113,19 @@ def _usual_geometry(cases: Sequence[Case], views: Sequence[str]) -> dict[str, Ar
     return {
         "usual_tilts": np.array([np.sqrt((np.square(t).sum() + 30**2) / (2 * len(t) + 1)) for t in tilts]),
         "parallel": np.array([[np.median(pair or [90]) < _PARALLEL_DEG for pair in row] for row in angles], float),
+        "usual_heights": _usual_heights(np.array([[case.height(view) for view in views] for case in cases])),
     }
+
+
+def _usual_heights(heights: Array) -> Array:
+    """Each view's mean and deviation, from (cases, views) heights whose sign is each case's own; NaN is unknown."""
+    known, heights = ~np.isnan(heights), np.nan_to_num(heights)
+    usual = np.linalg.eigh(heights.T @ heights)[1][:, -1]
+    heights *= np.where(heights @ usual < 0, -1, 1)[:, None]
+    count = np.maximum(known.sum(0), 1)
+    mean = heights.sum(0) / count
+    variance = (known * (heights - mean) ** 2).sum(0) / count
+    return np.array([mean, np.sqrt(variance + _BEAT_ERROR**2 + 1 / count**2)])
 
 
 def _embed(bags: Bags, factor: Array | None, settings: Settings) -> dict[str, Array]:
@@ -150,45 +140,3 @@ def _embed(bags: Bags, factor: Array | None, settings: Settings) -> dict[str, Ar
         "sift_weights": (fitted.x_weights_ * scale).astype("f4"),
         "stip_weights": (fitted.y_weights_ * scale).astype("f4"),
     }
-
-
-def _thresholds(model: EmbeddingModel, cases: Sequence[Case], pooled: Sequence[Array]) -> dict[str, Array]:
-    """The margin with the best F1, the floor for "not found", and a logistic confidence.
-
-    Few volumes lack a view, so the best score far from a view stands in for a volume that lacks it.
-    """
-    margins, floors, achieved, shown, missing = [], [], [], [], []
-    ranked = [model.scores(case.candidates, values) for case, values in zip(cases, pooled, strict=True)]
-    for index, view in enumerate(model.views):
-        known = [
-            (case, values[:, index], score[:, index], relevant)
-            for case, values, score in zip(cases, pooled, ranked, strict=True)
-            if (relevant := case.relevant(view)) is not None
-        ]
-        if not known:
-            margins.append(0.5)
-            floors.append(0.0)
-            achieved.append(0.0)
-            continue
-        trials = np.linspace(0, 1.5, 40)
-        f1 = [
-            sum(precision_recall_f1(np.flatnonzero(s >= s.max() - margin), relevant)[2] for *_, s, relevant in known)
-            for margin in trials
-        ]
-        chosen = np.convolve(f1, [1, 2, 3, 2, 1], "same").argmax()
-        margins.append(trials[chosen])
-        achieved.append(f1[chosen] / len(known))
-        present = [values.max() for _, values, *_ in known]
-        absent = []
-        for case, values, _, relevant in known:
-            gaps = case.candidates.gaps_mm(case.candidates.planes()[relevant[0]])
-            absent.append(values[gaps >= min(3 * case.candidates.step_mm, gaps.max())].max())
-        floors.append(min(np.quantile(present, 0.02), (np.median(present) + np.median(absent)) / 2))
-        shown += present
-        missing += absent
-    calibration = np.array([1.0, 0.0])
-    if shown:
-        logistic = LogisticRegression(C=10).fit(np.c_[shown + missing], [1] * len(shown) + [0] * len(missing))
-        calibration = np.array([logistic.coef_[0, 0], logistic.intercept_[0]])
-    chosen_values = {"margins": margins, "floors": floors, "validation_f1": achieved, "calibration": calibration}
-    return {name: np.array(values) for name, values in chosen_values.items()}

@@ -1,22 +1,31 @@
 """Space-time interest points (Laptev, 2005) with HOG and HOF descriptors, on a cine that loops.
 
 Cines are (row, column, frame). Gradients are kept at every other pixel, which the smoothing allows.
-A fetus lies any way round, so each patch is turned to its own mean gradient before it is described.
+A fetus lies any way round, so each patch is turned before it is described: away from the picture's centre if that
+is the heart's, and else to its own mean gradient.
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numba import njit
 
+from planes.features.place import RADIUS_BYTES, polar, radius_bytes
 from planes.geometry import Array
 
-LENGTH = 162  # 3 x 3 x 2 cells, of 4 gradient bins, then of 4 flow bins and one for stillness
+_LENGTH = 162  # 3 x 3 x 2 cells, of 4 gradient bins, then of 4 flow bins and one for stillness
 _HARRIS_K = 0.0005
 _WEAKEST = 1e-16
 _SAMPLES = 12  # across a patch
 F = np.float32
+
+
+class Scales(NamedTuple):
+    sigma: float  # pixels
+    tau: float  # frames
+    patch: float  # pixels across
 
 
 @cache
@@ -39,14 +48,20 @@ def harris_response(cine: Array, sigma: float, tau: float) -> tuple[Array, Array
     return _corner_measure(moments), gradients, moments
 
 
-def stip_descriptors(cine: Array, mask: Array, sigma: float, tau: float, most: int) -> Array:
-    """uint8 (points, 162) at the `most` strongest corners inside `mask`; `sigma` is in pixels, `tau` in frames."""
-    if cine.shape[2] < 3:
-        return np.empty((0, LENGTH), np.uint8)
-    response, gradients, moments = harris_response(np.ascontiguousarray(cine), sigma, tau)
+def stip_descriptors(cine: Array, mask: Array, scales: Scales, most: int, placed: bool = False) -> Array:
+    """uint8 (points, 162) at the `most` strongest corners inside `mask`.
+
+    If `placed`, four more bytes give each point's distance from the centre.
+    """
+    if cine.shape[2] < 3 or not mask.any():
+        return np.empty((0, _LENGTH + placed * RADIUS_BYTES), np.uint8)
+    response, gradients, moments = harris_response(np.ascontiguousarray(cine), scales.sigma, scales.tau)
     points = _peaks(response, np.ascontiguousarray(mask[::2, ::2]))
     points = points[np.argsort(-response[tuple(points.T)], kind="stable")[:most]]
-    return _describe(gradients, moments, points, 6.0 * sigma, max(0.5, 0.75 * tau))
+    radii, outward = polar(2 * points[:, 1::-1], len(cine))
+    angles = outward if placed else _mean_directions(gradients, points)
+    found = _describe(gradients, moments, points, angles, scales.patch / 2, max(0.5, 0.75 * scales.tau))
+    return np.hstack([found, radius_bytes(radii)]) if placed else found
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -101,20 +116,27 @@ def _peaks(response: Array, mask: Array) -> Array:
     return found[:count]
 
 
+@njit(cache=True, nogil=True, fastmath=True)
+def _mean_directions(gradients: Array, points: Array) -> Array:
+    angles = np.empty(len(points))
+    for p, (y, x, t) in enumerate(points):
+        near = slice(max(0, y - 2), y + 3), slice(max(0, x - 2), x + 3)
+        angles[p] = np.arctan2(gradients[1, near[0], near[1], t].sum(), gradients[0, near[0], near[1], t].sum())
+    return angles
+
+
 @njit(cache=True, nogil=True, fastmath=True, inline="always")
 def _quadrant(x: float, y: float) -> int:
     return int(x < 0) if abs(x) > abs(y) else 2 + int(y < 0)
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _describe(gradients: Array, moments: Array, points: Array, width: float, frame_step: float) -> Array:
+def _describe(gradients: Array, moments: Array, points: Array, angles: Array, width: float, frame_step: float) -> Array:
     _, rows, columns, frames = gradients.shape
-    out = np.empty((len(points), LENGTH), np.uint8)
+    out = np.empty((len(points), _LENGTH), np.uint8)
     for p in range(len(points)):
         y, x, t = points[p]
-        near = slice(max(0, y - 2), y + 3), slice(max(0, x - 2), x + 3)
-        angle = np.arctan2(gradients[1, near[0], near[1], t].sum(), gradients[0, near[0], near[1], t].sum())
-        cos, sin = np.cos(angle), np.sin(angle)
+        cos, sin = np.cos(angles[p]), np.sin(angles[p])
         edges, flows = np.zeros((18, 4), F), np.zeros((18, 5), F)
         for n in range(_SAMPLES**2):
             row, column = divmod(n, _SAMPLES)

@@ -3,20 +3,24 @@
 import hashlib
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import safe_open
 from safetensors.numpy import load_file, save
 
+from planes.beat import Beat
 from planes.candidates import Candidates
+from planes.embedding.case import Case
+from planes.embedding.classifier import Classifier
 from planes.embedding.describe import Describer, Descriptors
-from planes.embedding.model import EmbeddingModel
+from planes.embedding.model import SIDES
 from planes.embedding.settings import Features, Settings
-from planes.embedding.training import Case, fit, learn_vocabularies
-from planes.geometry import STANDARD_VIEWS, Finding, Plane
+from planes.embedding.training import fit, learn_vocabularies
+from planes.geometry import STANDARD_VIEWS, Array, Finding, Plane
 from planes.volume import Volume
 from stic import __version__, files
 from stic.errors import InputError
@@ -29,6 +33,7 @@ from stic.workflows.subjects import Subject, findings_of, patient_folds, voxel_h
 @dataclass(frozen=True)
 class Described:
     case: Case
+    beating: bool
     voxel_hash: str
     seconds: float  # of CPU, to reslice, smooth and describe
 
@@ -54,17 +59,22 @@ def describe(variants: Sequence[Features], cache: Path, subject: Subject) -> lis
 
 def _fill(path: Path, volume: Volume, features: Features) -> None:
     start = time.process_time()
-    candidates = Candidates.of(volume, features.orientations, features.offsets)
-    arrays = asdict(Describer(volume, features)(candidates.planes())) | asdict(candidates)
-    arrays |= {"seconds": time.process_time() - start, "hash": list(bytes.fromhex(voxel_hash(volume)))}
-    files.write(path, save({name: np.array(value, order="C") for name, value in arrays.items()}))
+    describer = Describer(volume, features)
+    grid = vars(describer.candidates).copy()
+    beat = grid.pop("beat")
+    arrays = vars(describer(describer.candidates.planes())) | grid | (vars(beat) if beat else {})
+    arrays |= {"beating": describer.beating, "seconds": time.process_time() - start}
+    arrays |= {"hash": list(bytes.fromhex(voxel_hash(volume)))}
+    files.write(path, save({name: np.asarray(value, order="C") for name, value in arrays.items()}))
 
 
 def _read(path: Path, labels: dict[str, Finding], diagnoses: tuple[str, ...]) -> Described:
-    stored = load_file(path)
-    grid = stored["centers"], stored["normals"], stored["frame"], stored["size_mm"].item(), stored["step_mm"].item()
-    case = Case(Candidates(*grid), partial(_descriptors, path), labels, diagnoses)
-    return Described(case, bytes(stored["hash"].tolist()).hex(), stored["seconds"].item())
+    with safe_open(path, "numpy") as file:
+        stored = {name: file.get_tensor(name)[()] for name in set(file.keys()) - {"sift", "stip"}}
+    stored["beat"] = Beat(stored["center_mm"], stored["radius_mm"]) if "radius_mm" in stored else None
+    candidates = Candidates(**{field.name: stored[field.name] for field in fields(Candidates)})
+    case = Case(candidates, partial(_descriptors, path), labels, diagnoses)
+    return Described(case, bool(stored["beating"]), bytes(stored["hash"].tolist()).hex(), float(stored["seconds"]))
 
 
 def views_in(labels: Sequence[dict[str, Finding]]) -> list[str]:
@@ -88,31 +98,49 @@ def split_for_validation(
 
 
 def fit_cases(
-    training: list[Case], validation: list[Case], settings: Settings, words: dict[str, Any], *sides: str
-) -> EmbeddingModel:
-    views = views_in([case.labels for case in training + validation])
+    training: list[Case],
+    validation: list[Case],
+    settings: Settings,
+    words: dict[str, Any],
+    views: list[str],
+    beating: bool = True,
+) -> Classifier:
     for view in views:
         if all(case.relevant(view) is None for case in training):
             raise InputError(
                 f"no training volume has {view} within 45 degrees of its slices. Label more, or use --method pose."
             )
-    return fit(training, validation, views, settings, words, sides)
+    return fit(training, validation, views, settings, words, beating)
 
 
 def train_embedding(subjects: Sequence[Subject], out: Path, settings: Settings, cache: Path, workers: Workers) -> None:
     patient_folds(subjects, 2, 0)  # refuses too few patients before the long work
-    work = partial(describe, [settings.features], cache.absolute())
-    described = [one for (one,) in workers.map(work, subjects, "Describing volumes")]
-    training, validation = split_for_validation(subjects, [d.case for d in described], settings)
-    for _ in track(range(1), "Learning words, embedding and SVMs"):
-        model = fit_cases(training, validation, settings, learn_vocabularies(training, settings), "full", "still")
+    work = partial(describe, [settings.features, settings.features.still()], cache.absolute())
+    described = workers.map(work, subjects, "Describing volumes")
+    views = views_in([still.case.labels for _, still in described])
+    arrays: dict[str, Array] = {}
+    scores: dict[str, Any] = {}
+    for index, (side, beating) in track(enumerate(SIDES.items()), "Learning words, embedding and SVMs", len(SIDES)):
+        kept = [
+            (s, pair[index].case) for s, pair in zip(subjects, described, strict=True) if pair[index].beating == beating
+        ]
+        if beating and not _can_teach(kept, views):
+            continue
+        training, validation = split_for_validation([s for s, _ in kept], [case for _, case in kept], settings)
+        fitted = fit_cases(training, validation, settings, learn_vocabularies(training, settings), views, beating)
+        arrays |= {f"{side}/{name}": array for name, array in fitted.arrays.items()}
+        name = "validation_f1" if not scores else "single_phase_validation_f1"
+        scores[name] = dict(zip(views, fitted.arrays["validation_f1"].round(3).tolist(), strict=True))
     header = {
-        "views": model.views,
+        "views": views,
         "settings": settings.model_dump(),
         "seed": settings.learning.seed,
-        "training": {"volumes": len(subjects), "hashes": sorted(d.voxel_hash for d in described)},
-        "scores": {
-            "validation_f1": dict(zip(model.views, model.arrays["full/validation_f1"].round(3).tolist(), strict=True))
-        },
+        "training": {"volumes": len(subjects), "hashes": sorted(still.voxel_hash for _, still in described)},
+        "scores": scores,
     }
-    write_model(out, "embedding", model.arrays, header)
+    write_model(out, "embedding", arrays, header)
+
+
+def _can_teach(kept: Sequence[tuple[Subject, Case]], views: Sequence[str]) -> bool:
+    """Whether two patients show each view, since one may be held out."""
+    return all(len({s.patient for s, case in kept if case.relevant(view) is not None}) >= 2 for view in views)

@@ -11,14 +11,17 @@ from typing import Any
 import numpy as np
 
 from planes import scoring
-from planes.embedding.model import Bags, EmbeddingModel
+from planes.embedding.case import Case
+from planes.embedding.classifier import Bags, Classifier
+from planes.embedding.model import retrieve
 from planes.embedding.settings import Settings
-from planes.embedding.training import Case, learn_vocabularies
+from planes.embedding.training import learn_vocabularies
 from planes.scoring import Row
 from stic import __version__, files
+from stic.errors import InputError
 from stic.io.table import write_table
 from stic.progress import track
-from stic.workflows.embedding import Described, describe, fit_cases, split_for_validation
+from stic.workflows.embedding import Described, describe, fit_cases, split_for_validation, views_in
 from stic.workflows.find import load_finder
 from stic.workflows.parallel import Workers
 from stic.workflows.subjects import Subject, patient_folds
@@ -30,7 +33,7 @@ _METHODS: dict[str, dict[str, Any]] = {
     "CCA": {"representation": "cca"},
     "Proposed": {},
     "No diagnosis": {"use_diagnosis": False},
-    "No context": {"context": 0.0, "prior": 0.0},
+    "SVMs alone": dict.fromkeys(("context", "prior", "height_prior", "voting"), 0.0),
 }
 _NO_L0, _POSE = "No L0", "Pose"
 
@@ -42,20 +45,24 @@ def _pose(task: tuple[Subject, Case]) -> tuple[dict[str, Any], float]:
     return scoring.details_for(task[1].candidates, findings), time.process_time() - start
 
 
-def _bags(model: EmbeddingModel, case: Case) -> tuple[Bags, float]:
+def counted_bags(model: Classifier, case: Case) -> tuple[Bags, float]:
     start = time.process_time()
     sift, stip = case.bags_for(model)
     return (sift.astype("f2"), stip.astype("f2")), time.process_time() - start
 
 
-def _outcome(
-    tests: Sequence[tuple[Subject, Case]], details: Sequence[dict[str, Any]], **seconds: float | None
-) -> dict[str, Any]:
-    rows: list[Row] = [
+def retrieval_table(tests: Sequence[tuple[Subject, Case]], details: Sequence[dict[str, Any]]) -> list[Row]:
+    return [
         row | {"view": view, "patient": subject.patient, "diagnoses": subject.diagnoses, "present": True}
         for (subject, case), found in zip(tests, details, strict=True)
         for view, row in scoring.retrieval_rows(case.labels, found).items()
     ]
+
+
+def _outcome(
+    tests: Sequence[tuple[Subject, Case]], details: Sequence[dict[str, Any]], **seconds: float | None
+) -> dict[str, Any]:
+    rows = retrieval_table(tests, details)
     views = scoring.by_view([row for row in rows if "f1" in row])
     f1 = {
         view: {"f1": s["f1"], "interval": s["intervals"].get("f1"), "volumes": s["present"]}
@@ -80,7 +87,7 @@ def _compare(
 
     cases = [one.case for one in described]
     words = learn_vocabularies(split(cases)[0], settings)
-    counted = workers.map(partial(_bags, EmbeddingModel(settings, [], words)), cases, "Counting words")
+    counted = workers.map(partial(counted_bags, Classifier(settings.learning, [], words)), cases, "Counting words")
     cases = [replace(case, bags=bags) for case, (bags, _) in zip(cases, counted, strict=True)]
     features = float(np.mean([one.seconds + seconds for one, (_, seconds) in zip(described, counted, strict=True)]))
     tests = [(subject, case) for subject, case, test in zip(subjects, cases, tested, strict=True) if test]
@@ -89,9 +96,9 @@ def _compare(
     for name, changes in track(methods.items(), "Training and testing", len(methods)):
         varied = settings.model_copy(update={"learning": settings.learning.model_copy(update=changes)})
         start = time.process_time()
-        model = fit_cases(*split(cases), varied, words, "full")
+        model = fit_cases(*split(cases), varied, words, views_in([case.labels for case in cases]))
         trained = time.process_time()
-        details = [model.rank(case.candidates, case.bags_for(model), "full") for _, case in tests]
+        details = [retrieve(model, case.candidates, case.bags_for(model)) for _, case in tests]
         test = (time.process_time() - trained) / len(tests)
         outcomes[name] = _outcome(tests, details, train=trained - start, test=test, whole=test + features)
     return outcomes
@@ -107,6 +114,9 @@ def run_experiment(subjects: Sequence[Subject], settings: Settings, out: Path, w
     write_table(out / "split.csv", list(split[0]), split)
     variants = settings.features, settings.features.model_copy(update={"l0_weight": 0.0})
     pairs = workers.map(partial(describe, variants, (out / ".stic-cache").absolute()), subjects, "Describing volumes")
+    for subject, (one, _) in zip(subjects, pairs, strict=True):
+        if not one.beating:
+            raise InputError(f"{subject.name}: it has no heartbeat, which the experiment needs. Leave it out.")
     outcomes = _compare(subjects, [pair[0] for pair in pairs], tested, settings, _METHODS, workers)
     outcomes |= _compare(subjects, [pair[1] for pair in pairs], tested, settings, {_NO_L0: {}}, workers)
 

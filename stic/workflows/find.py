@@ -104,7 +104,7 @@ def _load(path: Path, _stamp: object) -> Finder:
         from planes.embedding.model import EmbeddingModel
         from planes.embedding.settings import Settings
 
-        return Finder(path, header, EmbeddingModel(Settings(**header["settings"]), header["views"], arrays).checked())
+        return Finder(path, header, EmbeddingModel(Settings(**header["settings"]), header["views"], arrays))
 
 
 def find_all(volume: Volume | PathLike, method: str | None = None, model: PathLike | None = None) -> dict[str, Finding]:
