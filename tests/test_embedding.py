@@ -134,6 +134,7 @@ def test_shipped_model_refuses_what_is_not_there():
     short = make_phantom(2, (110, 82, 94), 4, crop="narrow")
     found = stic.find_all(short.volume, method="embedding")
     assert not short.labels["TAS"] and found["A4C"] and "outside the scanned region" in found["TAS"].reason
+    assert not stic.find(short.volume.phase(0), "TAS", method="embedding")
     noise = gaussian_filter(np.random.default_rng(0).uniform(0, 255, short.volume.data.shape), (0, 1, 1, 1))
     for data in (noise.astype(np.uint8), np.zeros_like(short.volume.data)):
         assert not any(stic.find_all(Volume(data, short.volume.grid), method="embedding").values())

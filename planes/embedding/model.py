@@ -17,6 +17,7 @@ from planes.volume import Volume
 
 SIDES = {"full": True, "still": False}  # each one's prefix in a model's arrays, and whether its volumes beat
 _SAFE_COVERAGE = 0.75
+_CLEARANCE = 0.1  # of the picture's width, to the end of the sweep, when no beat says where a view should be
 _STEEPEST_DEG = 34  # a mean of candidates is this steep only when they crowd the rim of their cone
 
 
@@ -56,7 +57,8 @@ class EmbeddingModel:
         ranking, (slope, offset) = details["ranking"], classifier.arrays["calibration"]
 
         def judge(index: int) -> Finding:
-            view, best, plane = self.views[index], ranking.best[index], ranking.plane(index)
+            view, best = self.views[index], ranking.best[index]
+            plane = replace(ranking.plane(index), view=view)
             confidence = float(1 / (1 + np.exp(-slope * ranking.evidence[index] - offset)))
             if reason := _misplaced(describe, plane, ranking.expected(index)):
                 return NotFound(view, reason)
@@ -64,7 +66,7 @@ class EmbeddingModel:
                 return NotFound(view, "no candidate plane looks like this view", confidence)
             if (anchor := ranking.anchor(index)) not in (None, index) and not judge(anchor):
                 return NotFound(view, f"it is placed from {self.views[anchor]}, which was not found")
-            return replace(plane, view=view, confidence=confidence)
+            return replace(plane, confidence=confidence)
 
         return [judge(self.views.index(view)) for view in views], details
 
@@ -80,6 +82,10 @@ def _misplaced(describe: Describer, plane: Plane, expected: Plane | None) -> str
         return "its usual place lies outside the scanned region"
     if coverage(plane) < (LEAST_COVERAGE if beat and not expected else _SAFE_COVERAGE):
         return "its best plane lies outside the scanned region"
+    if not beat and plane.view != "A4C":  # which is where a sweep is aimed
+        step = _CLEARANCE * describe.candidates.size_mm * plane.normal
+        if min(coverage(replace(plane, center_mm=plane.center_mm + way * step)) for way in (1, -1)) < _SAFE_COVERAGE:
+            return "its best plane is at the end of the sweep, so the view may lie outside the scanned region"
     if beat and expected and plane.height(beat.center_mm) * expected.height(beat.center_mm) < 0:
         return "its best plane lies on the wrong side of the heart"
     if describe.candidates.tilts_deg(plane.normal) > _STEEPEST_DEG:

@@ -19,8 +19,8 @@ def sift_descriptors(frames: Array, mask: Array, size: int, contrast: float, pla
     inside = cv2.resize(mask.astype(np.uint8), (size, size), interpolation=cv2.INTER_NEAREST)
     found: list[Array] = [np.empty((0, _LENGTH), np.uint8)]
     keys: list[tuple[float, ...]] = []
-    grey = cv2.convertScaleAbs(cv2.resize(frames, (size, size), interpolation=cv2.INTER_AREA), alpha=255)
-    for image in np.ascontiguousarray(np.moveaxis(np.atleast_3d(grey), -1, 0)) if mask.any() else ():
+    for frame in np.ascontiguousarray(np.moveaxis(frames, -1, 0)) if mask.any() else ():
+        image = cv2.convertScaleAbs(cv2.resize(frame, (size, size), interpolation=cv2.INTER_AREA), alpha=255)
         points, descriptors = detector.detectAndCompute(image, inside)
         if points:
             found.append(descriptors)

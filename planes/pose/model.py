@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from planes.beat import beat_of
 from planes.geometry import Array, Finding, NotFound, Plane, affine_from, random_rotation
 from planes.metrics import gaps_mm
 from planes.onnx_session import Session
@@ -64,8 +63,7 @@ class Search:
         """The heart's pose, and the share of looks from different sides that agree on it."""
         points = self.support.points_mm()
         center, width = points.mean(0), float(np.sqrt(12 * points.var(0).max()))
-        beat, turns = beat_of(self._volume, self.support), iter(_TURNS)
-        beating = beat.center_mm if beat else center
+        beating, turns = self._beating(points, center), iter(_TURNS)
         starts = (center, 1.3), (beating, 1.0), (center, 0.8), (beating, 0.6)
         fits = self.fit([affine_from(next(turns) * size * width, at) for at, size in starts])
         if max(fit.heart for fit in fits) < 0.7:  # a small heart may lie well off centre
@@ -89,6 +87,16 @@ class Search:
         support = [agreement_with(fit.pose, close) for fit in fits]
         best = int(np.argmin([fit.error / (0.1 + share) ** 0.25 for fit, share in zip(fits, support, strict=True)]))
         return self.settle(fits[best].pose), support[best]
+
+    def _beating(self, points: Array, center: Array) -> Array:
+        """Where the volume changes most through the beat; without phases, its `center`."""
+        if self._volume.frames < 2:
+            return center
+        some = points[:: len(points) // 8000 + 1]
+        phases = [self._volume.phase(k * self._volume.frames // 4).sample(some)[:, 0] for k in range(4)]
+        change = np.var(phases, 0)
+        change = np.maximum(change - np.quantile(change, 0.9), 0)
+        return change @ some / change.sum() if change.any() else center
 
     def upright(self, poses: Sequence[Array]) -> list[PoseFit]:
         """A look at the heart as each pose has it, which is how the network knows it best."""
