@@ -12,12 +12,14 @@ from planes.embedding.describe import Describer, Descriptors
 from planes.embedding.ranking import Ranking
 from planes.embedding.settings import Settings
 from planes.geometry import Array, Finding, NotFound, Plane
+from planes.metrics import distance_mm
 from planes.support import LEAST_COVERAGE
 from planes.volume import Volume
 
 SIDES = {"full": True, "still": False}  # each one's prefix in a model's arrays, and whether its volumes beat
 _SAFE_COVERAGE = 0.75
 _CLEARANCE = 0.1  # of the picture's width, to the end of the sweep, when no beat says where a view should be
+_APART_MM = 4  # parallel views lie further apart than this, even at 18 weeks
 _STEEPEST_DEG = 34  # a mean of candidates is this steep only when they crowd the rim of their cone
 
 
@@ -66,6 +68,10 @@ class EmbeddingModel:
                 return NotFound(view, "no candidate plane looks like this view", confidence)
             if (anchor := ranking.anchor(index)) not in (None, index) and not judge(anchor):
                 return NotFound(view, f"it is placed from {self.views[anchor]}, which was not found")
+            if not candidates.beat and view != "A4C" and "A4C" in self.views:
+                heart = self.views.index("A4C")
+                if classifier.arrays["parallel"][index, heart] and distance_mm(ranking.plane(heart), plane) < _APART_MM:
+                    return NotFound(view, "its best plane is the four-chamber one")
             return replace(plane, confidence=confidence)
 
         return [judge(self.views.index(view)) for view in views], details

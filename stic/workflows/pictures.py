@@ -21,22 +21,24 @@ def cine_of(volume: Volume, plane: Plane) -> tuple[Array, float]:
 
 def _write(image: Image.Image, at: tuple[float, float], text: str, anchor: str = "la") -> None:
     font = ImageFont.load_default(max(11, image.width // 26))
-    ImageDraw.Draw(image).text(at, text, 255, font, anchor, stroke_width=1, stroke_fill=0)
+    ImageDraw.Draw(image).text(at, text, "white", font, anchor, stroke_width=1, stroke_fill="black")
 
 
 def annotated(frames: Array, pixel_mm: float, title: str, size: int = TILE) -> list[Image.Image]:
     """Square frames enlarged to `size`, each with the title and a scale bar."""
     per_mm, margin = size / (frames.shape[2] * pixel_mm), size // 30
     bar_mm = max(length for length in (1, 5, 10, 20) if length == 1 or length * per_mm < size / 3)
-    marks = Image.new("L", (size, size), 128)
+    marks = Image.new("LA", (size, size))
     right, bottom = size - margin, size - margin
-    ImageDraw.Draw(marks).rectangle((right - round(bar_mm * per_mm), bottom - 3, right + 1, bottom + 1), 255, 0)
+    ImageDraw.Draw(marks).rectangle(
+        (right - round(bar_mm * per_mm), bottom - 3, right + 1, bottom + 1), "white", "black"
+    )
     _write(marks, (right, bottom - 6), f"{bar_mm} mm", "rd")
     _write(marks, (margin, margin), title)
-    where = marks.point(lambda value: 255 * (value != 128))
+    grey, where = marks.split()
     images = [Image.fromarray(frame).resize((size, size), Image.Resampling.BICUBIC) for frame in frames]
     for image in images:
-        image.paste(marks, mask=where)
+        image.paste(grey, mask=where)
     return images
 
 
