@@ -19,6 +19,6 @@ def test_an_embedding_model_of_format_1_ranks_as_it_did(phantom):
         assert Describer(volume, finder.model.settings.features).beating == (side == "full")
         result = finder.run(volume)
         # Rounding differs between processors, and can move a few points to another word.
-        assert np.abs(result.details["scores"] - expected[side]).mean() < 0.1
+        assert np.abs(result.details["scores"] - expected[side]).mean() < 0.03
         assert result.findings[0]
     assert path.read_bytes() == before
