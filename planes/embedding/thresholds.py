@@ -10,6 +10,7 @@ from planes.embedding.case import Case
 from planes.embedding.classifier import Classifier
 from planes.embedding.ranking import Ranking
 from planes.geometry import Array, Plane
+from planes.metrics import precision_recall_f1
 
 _MARGINS = np.linspace(0, 1.2, 60) ** 2
 _FAR = 3  # offset steps from a view, beyond which a candidate does not show it
@@ -49,8 +50,11 @@ def thresholds(classifier: Classifier, cases: Sequence[Case]) -> dict[str, Array
 
 def _best_margin(scores: Array, truths: Array) -> tuple[float, float]:
     """With its mean F1, from (volumes, candidates) arrays. F1 is smoothed over margins, since volumes are few."""
-    retrieved = scores >= scores.max(1, keepdims=True) - _MARGINS[:, None, None]
-    f1 = (2 * (retrieved & truths).sum(2) / (retrieved.sum(2) + truths.sum(1))).mean(1)
+    f1 = np.zeros(len(_MARGINS))
+    for own, truth in zip(scores, truths, strict=True):
+        relevant = np.flatnonzero(truth)
+        f1 += [precision_recall_f1(np.flatnonzero(own >= own.max() - margin), relevant)[2] for margin in _MARGINS]
+    f1 /= len(scores)
     best = np.convolve(f1, [1, 2, 3, 4, 3, 2, 1], "same").argmax()
     return _MARGINS[best], f1[best]
 

@@ -49,8 +49,7 @@ class Batch:
 
     def is_finished(self, entry: Entry) -> bool:
         """A file that was only touched or copied gets its new signature, so that it is not hashed again."""
-        source = split_member(entry.path)[0]
-        signature, record = files.signature(source) if source.exists() else None, self.current(entry)
+        signature, record = _signature(entry), self.current(entry)
         if not record or record["status"] == "error":
             return False
         if record["signature"] != signature:
@@ -84,6 +83,11 @@ def result_folder(out: Path, entry: Entry) -> Path:
     return out / "volumes" / files.safe_name(entry.name + "/")  # the slash forces a hash: A.dcm is not a.dcm
 
 
+def _signature(entry: Entry) -> list[list[int]] | None:
+    source = split_member(entry.path)[0]
+    return files.signature(source) if source.exists() else None
+
+
 def read_record(out: Path, entry: Entry) -> Record | None:
     """The entry's record, unless its file has changed since or a result is missing."""
     folder, source = result_folder(out, entry), split_member(entry.path)[0]
@@ -102,8 +106,7 @@ def _process(batch: Batch, entry: Entry) -> None:
     (folder / _RECORD).unlink(missing_ok=True)
     for draft in folder.glob(".part-*"):
         draft.unlink(missing_ok=True)
-    signature = files.signature(source) if source.exists() else None
-    record: Record = {"status": "skipped", "signature": signature, "files": []}
+    record: Record = {"status": "skipped", "signature": _signature(entry), "files": []}
     try:
         with open_scan(entry.path, entry.spacing, entry.stack) as scan:
             if scan.kind == "clip":
