@@ -1,24 +1,44 @@
 """Files written by earlier releases. Their expected values were recorded by the release that wrote them."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from planes.embedding.describe import Describer
+import stic
 from stic.workflows.find import load_finder
 
 STORED = Path(__file__).parent / "stored"
+HEART = STORED / "0.2.0/scans/heart.nii.gz"
 
 
-def test_an_embedding_model_of_format_1_ranks_as_it_did(phantom):
-    path = STORED / "embedding-1.safetensors"
-    before, finder = path.read_bytes(), load_finder(model=path)
-    expected = json.loads((STORED / "embedding-1-scores.json").read_text())
-    for side, volume in (("full", phantom.volume), ("still", phantom.volume.phase(0))):
-        assert Describer(volume, finder.model.settings.features).beating == (side == "full")
-        result = finder.run(volume)
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    """A copy of what 0.2.0 wrote, as the working folder."""
+    monkeypatch.chdir(shutil.copytree(STORED / "0.2.0", tmp_path / "stored"))
+    return Path()
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_an_embedding_model_ranks_as_it_did(release):
+    path = STORED / release / "embedding.safetensors"
+    before, finder, heart = path.read_bytes(), load_finder(model=path), stic.load(HEART)
+    expected = json.loads(path.with_name("embedding-scores.json").read_text())
+    for side, volume in (("full", heart), ("still", heart.phase(0))):
         # Rounding differs between processors, and can move a few points to another word.
-        assert np.abs(result.details["scores"] - expected[side]).mean() < 0.03
-        assert result.findings[0]
-    assert path.read_bytes() == before
+        assert np.abs(finder.run(volume).details["scores"] - expected[side]).mean() < 0.03
+    assert stic.find(heart, "A4C", model=path) and path.read_bytes() == before
+
+
+def test_a_video_model_finds_the_same_events(run, stored):
+    events = json.loads(run("video", "scan", "search.dcm", "--model", "video.safetensors", "--json").out)["events"]
+    assert events == [pytest.approx(e, abs=0.01) for e in json.loads(Path("scan/events.json").read_text())["events"]]
+
+
+def test_labels_score_as_they_did(run, stored):
+    before = json.loads(Path("scores/evaluation.json").read_text())["views"]
+    now = json.loads(run("evaluate", "dataset.csv", "--json").out)["views"]
+    for view, scores in before.items():
+        assert now[view]["angle_deg"] == pytest.approx(scores["angle_deg"], abs=0.1)
