@@ -1,7 +1,12 @@
 """The algorithms of stic-planes: arrays and geometry in, arrays and geometry out."""
 
+import os
 from importlib import import_module
 from types import ModuleType
+
+# ONNX Runtime starts its telemetry as it is imported, unless this is set. Every way into the project passes here
+# first, whichever library later imports the runtime, and workers inherit it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def __getattr__(name: str) -> ModuleType:

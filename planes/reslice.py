@@ -1,14 +1,14 @@
 """Trilinear sampling of every phase at once: the one interpolator of the project."""
 
 import numpy as np
-from numba import njit
 
+from planes.compiled import compiled
 from planes.geometry import Array
 
 _EDGE = 1e-7  # a point this far past the outer voxel centres, by rounding, is still inside
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _interpolate(voxels: Array, index: Array, bias: float, out: Array) -> None:
     nz, ny, nx, phases = voxels.shape
     one, half = np.float32(1), np.float32(bias)
@@ -28,7 +28,7 @@ def _interpolate(voxels: Array, index: Array, bias: float, out: Array) -> None:
             out[p, t] = left + u * (right - left) + half
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def lattice(affine: Array, nx: int, ny: int, nz: int) -> Array:
     """(z, y, x, 3): where a 4 x 4 matrix takes each index (x, y, z)."""
     out = np.empty((nz, ny, nx, 3))

@@ -13,6 +13,24 @@ from planes.grids import AffineGrid, Grid
 _LARGEST_PICTURE = 768  # pixels across, unless the caller sets the pixel size
 
 
+@dataclass(frozen=True)
+class PixelHistory:
+    """What a scan's source says was done to its pixels, which every copy of them must say too."""
+
+    lossy: bool = False
+    lossy_method: str | None = None  # DICOM's term for the codec
+    lossy_ratio: float | None = None
+    burned_in: bool | None = None  # text that identifies the patient; None if the source does not say
+
+
+def _check_grey(data: Array, axes: str) -> None:
+    if not isinstance(data, np.ndarray) or data.dtype != np.uint8:
+        found = data.dtype if isinstance(data, np.ndarray) else type(data).__name__
+        raise TypeError(f"grey levels must be a uint8 array, not {found}; scale them to 0..255")
+    if data.ndim != len(axes.split(",")) or not data.size:
+        raise ValueError(f"expected grey levels with the axes ({axes}), got the shape {data.shape}")
+
+
 @dataclass(frozen=True, eq=False)
 class Volume:
     """One heartbeat: `data` is uint8 (time, z, y, x), with any strides, and may be a mapped file."""
@@ -20,11 +38,11 @@ class Volume:
     data: Array
     grid: Grid
     frame_time_ms: float | None = None
+    history: PixelHistory = PixelHistory()
 
     def __post_init__(self) -> None:
-        if self.data.dtype != np.uint8:
-            raise TypeError(f"voxels must be uint8, not {self.data.dtype}; scale them to 0..255")
-        if self.data.ndim != 4 or self.data.shape[:0:-1] != tuple(self.grid.size):
+        _check_grey(self.data, "time, z, y, x")
+        if self.data.shape[:0:-1] != tuple(self.grid.size):
             raise ValueError(f"expected (time, z, y, x) voxels of size {self.grid.size}, got {self.data.shape}")
 
     @property
@@ -49,7 +67,7 @@ class Volume:
 
     def phase(self, index: int) -> Volume:
         """One phase, as a volume that shares this one's memory."""
-        return Volume(self.data[index][None], self.grid)
+        return replace(self, data=self.data[index][None], frame_time_ms=None)
 
     def packed(self, frames: int | None = None) -> Volume:
         """A copy with time contiguous, the fastest to sample, of at most `frames` evenly spread phases."""
@@ -59,7 +77,7 @@ class Volume:
         for z, plane in enumerate(voxels):
             plane[...] = np.moveaxis(self.data[phases, z], 0, -1)
         step = self.frame_time_ms and self.frame_time_ms * self.frames / count
-        return Volume(np.moveaxis(voxels, -1, 0), self.grid, step)
+        return replace(self, data=np.moveaxis(voxels, -1, 0), frame_time_ms=step)
 
     def sample(self, points_mm: ArrayLike, dtype: type = np.float32) -> Array:
         """Every phase at (..., 3) points, as (..., time); zero outside the volume."""
@@ -122,6 +140,9 @@ class Clip:
     data: Array
     spacing_mm: tuple[float, float] | None = None
     frame_time_ms: float | None = None
+
+    def __post_init__(self) -> None:
+        _check_grey(self.data, "time, row, column")
 
     @property
     def frames(self) -> int:

@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+import planes  # noqa: F401  (it switches off ONNX Runtime's telemetry)
+
+__version__ = "0.3.0"
 
 # Each name is imported on first use: start-up is most of a fast command's time.
 _HOMES = {

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from planes.compiled import compiled
 from planes.geometry import Array
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def intersection_kernel(samples: Array) -> Array:
     """Σ min(a, b) between all rows. Signed values are fine: a shift adds a constant, which an SVM ignores."""
     count = len(samples)

@@ -1,8 +1,8 @@
 """Visual words: learning them, and counting them."""
 
 import numpy as np
-from numba import njit
 
+from planes.compiled import compiled
 from planes.geometry import Array
 
 _CHUNK = 512
@@ -34,7 +34,7 @@ def count_words(descriptors: Array, groups: Array, group_count: int, words: Arra
     return counts / np.maximum(counts.sum(1, keepdims=True), 1e-9)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _vote(products: Array, lengths: Array, groups: Array, nearest: int, counts: Array) -> None:
     best, scores = np.zeros(nearest, np.int64), np.empty(nearest, np.float32)
     for row in range(len(products)):

@@ -1,8 +1,8 @@
 """Dense HOG3D descriptors (Kläser, Marszałek and Schmid, 2008)."""
 
 import numpy as np
-from numba import njit
 
+from planes.compiled import compiled
 from planes.geometry import Array
 
 CELL = 4  # pixels; a descriptor has 2 x 2 x 2 blocks, each of 2 x 2 cells by two frames
@@ -16,7 +16,7 @@ _FACES = np.array(
 _NEIGHBOUR = np.float32(5**0.5 / 3)  # the cosine between adjacent faces
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _cell_histograms(frames: Array) -> Array:
     """(frame pair, cell row, cell column, 20 faces), from the mean gradient of each 2 x 2 x 2 block of pixels."""
     count, rows, columns = frames.shape

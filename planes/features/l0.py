@@ -9,8 +9,8 @@ are the last axis, so that they share vector instructions.
 from functools import cache
 
 import numpy as np
-from numba import njit
 
+from planes.compiled import compiled
 from planes.geometry import Array
 
 _LANES = 16  # frames to a vector; twice as many are solved together
@@ -51,12 +51,12 @@ def _plan(rows: int) -> tuple[Array, Array]:
     return np.array(radices), frequencies
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _turn(re: F, im: F, cos: F, sin: F) -> tuple[F, F]:
     return re * cos - im * sin, re * sin + im * cos
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _butterflies(block: Array, radix: int, twiddles: Array, inverse: bool) -> None:
     """One stage, in place, on (row, real or imaginary, width). The inverse stage is the forward one's adjoint."""
     rows, gap, width = len(block), len(block) // radix, np.uint64(block.shape[2])
@@ -101,7 +101,7 @@ def _butterflies(block: Array, radix: int, twiddles: Array, inverse: bool) -> No
                 s[i], s[j] = (e - g, f - h) if inverse else _turn(e - g, f - h, c3, s3)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _solve_row(row: Array, diagonal: float, beta: float, scale: float, echo: Array) -> None:
     """Solve (diagonal + beta (2 - shift - shift⁻¹)) x = scale * row round a row of _LANES-wide cells.
 
@@ -138,7 +138,7 @@ def _solve_row(row: Array, diagonal: float, beta: float, scale: float, echo: Arr
         row[i] += echo[i]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _weak_gradients(here: Array, below: Array, limit: F, across: Array, down: Array) -> None:
     """The gradients that this round sets to zero; `across` starts with a copy of its last cell."""
     width = len(here)
@@ -155,7 +155,7 @@ def _weak_gradients(here: Array, below: Array, limit: F, across: Array, down: Ar
         across[i] = across[width + i]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _solve(data: Array, beta: float, radices: Array, frequencies: Array, twiddles: Array) -> None:
     """(1 + beta DᵀD)⁻¹, in place. Depth first: each few rows go down the FFT and back while they are in cache."""
     rows, echo = len(data), np.empty(data.shape[2], F)
@@ -172,7 +172,7 @@ def _solve(data: Array, beta: float, radices: Array, frequencies: Array, twiddle
                 _butterflies(data[y + 1 - lengths[stage] : y + 1], radices[stage], twiddles, True)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _minimise(image: Array, weight: float, betas: Array, radices: Array, frequencies: Array) -> Array:
     """Solves for each round's change in S, which keeps float32 accurate when beta is large."""
     rows, _, width = image.shape

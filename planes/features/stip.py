@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 
+from planes.compiled import compiled
 from planes.features.place import RADIUS_BYTES, polar, radius_bytes
 from planes.geometry import Array
 
@@ -64,7 +64,7 @@ def stip_descriptors(cine: Array, mask: Array, scales: Scales, most: int, placed
     return np.hstack([found, radius_bytes(radii)]) if placed else found
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _gradients(cine: Array, sigma: F, tau: F) -> tuple[Array, Array]:
     """Scale-normalised x, y and t gradients, and their products xx, xy, xt, yy, yt, tt."""
     rows, columns, frames = cine.shape
@@ -87,7 +87,7 @@ def _gradients(cine: Array, sigma: F, tau: F) -> tuple[Array, Array]:
     return gradients, products
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _corner_measure(moments: Array) -> Array:
     xx, xy, xt, yy, yt, tt = moments.reshape(6, -1)
     out = np.empty(len(xx), F)
@@ -97,7 +97,7 @@ def _corner_measure(moments: Array) -> Array:
     return out.reshape(moments.shape[1:])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _peaks(response: Array, mask: Array) -> Array:
     rows, columns, frames = response.shape
     found, count = np.empty((response.size // 4 + 1, 3), np.int64), 0
@@ -116,7 +116,7 @@ def _peaks(response: Array, mask: Array) -> Array:
     return found[:count]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _mean_directions(gradients: Array, points: Array) -> Array:
     angles = np.empty(len(points))
     for p, (y, x, t) in enumerate(points):
@@ -125,12 +125,12 @@ def _mean_directions(gradients: Array, points: Array) -> Array:
     return angles
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _quadrant(x: float, y: float) -> int:
     return int(x < 0) if abs(x) > abs(y) else 2 + int(y < 0)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _describe(gradients: Array, moments: Array, points: Array, angles: Array, width: float, frame_step: float) -> Array:
     _, rows, columns, frames = gradients.shape
     out = np.empty((len(points), _LENGTH), np.uint8)

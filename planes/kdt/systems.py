@@ -1,8 +1,8 @@
 """The mathematics that single models and the sliding window share. Leading axes are batches."""
 
 import numpy as np
-from numba import njit
 
+from planes.compiled import compiled
 from planes.geometry import Array
 
 TERMS = 20  # of the observability sums, which diverge for an unstable fit if taken to infinity
@@ -39,7 +39,7 @@ def identify(kernel: Array, states: int) -> tuple[Array, Array, Array, Array]:
     return vectors / roots, path, np.ascontiguousarray(transition), sound
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def observability_products(left: Array, inner: Array, right: Array, terms: int) -> Array:
     """Σ (Aⁿ)ᵀ M Bⁿ over n < terms. Each argument is (row, column, pair), so pairs share vector instructions."""
     rows, columns, pairs = inner.shape

@@ -1,8 +1,8 @@
 """The database of templates, and the distance from windows of video to all of them at once."""
 
 import numpy as np
-from numba import njit
 
+from planes.compiled import compiled
 from planes.geometry import Array
 from planes.kdt import systems
 from planes.kdt.observations import MARGIN, Observer, crop
@@ -23,7 +23,7 @@ def _gram(observations: Array) -> Array:
     return (centered @ centered.swapaxes(-1, -2)).astype(float)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _two_products(rows: Array, pair: Array) -> Array:
     """``pair @ rows.T`` for a live stream's two new frames, in one pass; BLAS would copy `rows` or read it twice."""
     out = np.empty((2, len(rows)), np.float32)

@@ -1,8 +1,8 @@
 """A whole fetus that can be asked what tissue is where, at any moment of its heartbeat."""
 
 import numpy as np
-from numba import njit
 
+from planes.compiled import compiled
 from planes.geometry import Array, transform
 from stic.phantom.fetus import Fetus
 from stic.phantom.heart import draw_heart
@@ -62,7 +62,7 @@ def contraction(moment: float) -> float:
     return float(np.interp(moment % 1, _MOMENTS, _CONTRACTION))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _displace(points: Array, bumps: Array) -> Array:
     """Sum local pinches. A row of `bumps` is centre, reach, squeeze across the long axis, shift along it."""
     out = np.zeros_like(points)
@@ -77,7 +77,7 @@ def _displace(points: Array, bumps: Array) -> Array:
     return out
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _look_up(
     labels: Array, low: Array, per_unit: float, points: Array, motion: Array, amount: float, valves: Array
 ) -> Array:

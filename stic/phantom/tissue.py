@@ -5,9 +5,9 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from planes.compiled import compiled
 from planes.geometry import Array
 
 Path = Array | Sequence[Any]  # of points
@@ -81,7 +81,7 @@ def _allowed(tissues: Collection[Tissue]) -> Array:
     return table
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _draw_tube(labels: Array, knots: Array, tissue: int, allowed: Array) -> None:
     for k in range(len(knots) - 1):
         a, b = knots[k], knots[k + 1]
