@@ -16,7 +16,7 @@ def main():
         command("phantom", "--count", 20, "--out", made, repeats=1)
         volumes = sorted(made.glob("*.dcm"))
         for volume in volumes:
-            digest(volume)  # into the page cache, so that the first run is not the slowest for that reason
+            digest([volume])  # into the page cache, so that the first run is not the slowest for that reason
         for count, jobs in ((20, 1), (20, 2), (200, 2)):
             folder = Path(scratch, f"{count}-{jobs}")
             folder.mkdir()

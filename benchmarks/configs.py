@@ -11,16 +11,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from planes import scoring
 from planes.embedding.classifier import Classifier
 from planes.embedding.model import retrieve
 from planes.embedding.training import fit, learn_vocabularies
-from planes.geometry import STANDARD_VIEWS
+from planes.views import VIEW_NAMES
 from stic.config import embedding_settings
-from stic.workflows.embedding import describe, split_for_validation
-from stic.workflows.experiment import counted_bags, retrieval_table
-from stic.workflows.parallel import Workers
-from stic.workflows.subjects import PhantomSubject, patient_folds
+from stic.datasets.cases import describe, split_for_validation
+from stic.datasets.patients import patient_folds
+from stic.datasets.subjects import PhantomSubject
+from stic.evaluation.experiment import counted_bags, scores_of
+from stic.evaluation.statistics import by_view, statistics
+from stic.parallel import Workers
 
 SEEDS, FOLDS = 800_000, 4
 
@@ -33,11 +34,11 @@ def cross_validated(subjects, cases, settings, workers):
     folds, rows = [None] * kept + patient_folds(subjects[kept:], FOLDS, 0), []
     for fold in range(FOLDS):
         rest, tests = ([n for n, own in enumerate(folds) if (own == fold) == tested] for tested in (False, True))
-        split = split_for_validation([subjects[n] for n in rest], [cases[n] for n in rest], settings)
-        model = fit(*split, STANDARD_VIEWS, settings, words)
-        details = [retrieve(model, cases[n].candidates, cases[n].bags_for(model)) for n in tests]
-        rows += retrieval_table([(subjects[n], cases[n]) for n in tests], details)
-    return [row for row in rows if "f1" in row]
+        split = split_for_validation([subjects[n] for n in rest], [cases[n] for n in rest], VIEW_NAMES, settings)
+        model = fit(*split, VIEW_NAMES, settings, words)
+        retrievals = [retrieve(model, cases[n].candidates, cases[n].bags_for(model))[0] for n in tests]
+        rows += scores_of([(subjects[n], cases[n]) for n in tests], retrievals)
+    return [row for row in rows if row.f1 is not None]
 
 
 def main():
@@ -55,9 +56,9 @@ def main():
         for part, settings in zip(described, configs, strict=True)
     )
     for name, pair in {"default": [default], "paper": [paper], "default minus paper": [default, paper]}.items():
-        for view, s in (scoring.by_view(*pair) | {"all": scoring.statistics(*pair)}).items():
-            low, high = s["intervals"]["f1"]
-            print(f"{name}, {view}, {s['present']} volumes: F1 {s['f1']:.3f} ({low:.3f} to {high:.3f})")
+        for view, s in (by_view(*pair) | {"all": statistics(*pair)}).items():
+            low, high = s.intervals["f1"]
+            print(f"{name}, {view}, {s.present} volumes: F1 {s.f1:.3f} ({low:.3f} to {high:.3f})")
 
 
 if __name__ == "__main__":

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["stic.io"]):
-    for module in ("", ".kretz", ".dicom", ".nrrd", ".markups", ".dataset"):
+with atheris.instrument_imports(include=["stic.io", "stic.datasets"]):
+    for module in ("", ".kretz", ".dicom", ".nrrd", ".markups", ".table"):
         importlib.import_module(f"stic.io{module}")
+    importlib.import_module("stic.datasets.dataset")
 
+from stic.datasets.dataset import read_dataset
 from stic.errors import InputError
 from stic.io import open_scan, save
-from stic.io.dataset import read_dataset
 from stic.io.markups import read_marks, write_marks
 from tests import scanners
 

@@ -8,30 +8,27 @@ from functools import partial
 
 import numpy as np
 
-from planes import scoring
-from stic.workflows.evaluate import score_subject
-from stic.workflows.find import model_path
-from stic.workflows.parallel import Workers
-from stic.workflows.subjects import PhantomSubject
+from stic.datasets.subjects import PhantomSubject
+from stic.evaluation.scores import score_subject
+from stic.evaluation.statistics import by_view, statistics
+from stic.models.registry import FinderFile
+from stic.parallel import Workers
 
 TEST_SEEDS = 900_000
 
 
 def scored(subjects, model, jobs=None):
     tasks = [(subject, [model]) for subject in subjects]
-    return [row for (rows,) in Workers(jobs).map(partial(score_subject, False), tasks, "Scoring") for row in rows]
+    each = Workers(jobs).map(partial(score_subject, False), tasks, "Scoring")
+    return [score for one in each for score in one.by_model[0] if score.present is not None]
 
 
-def report(rows):
-    rows = [row for row in rows if "present" in row]
-    for view, s in (scoring.by_view(rows) | {"all": scoring.statistics(rows)}).items():
-        keys = ("angle_deg", "distance_mm", "success_rate", "refusal_rate", "false_claim_rate", "f1")
-        print(
-            view,
-            f"{s['present']} present, {s['absent']} absent:",
-            *(f"{k} {s[k]:.3f}" for k in keys if s[k] is not None),
-        )
-    claims = np.array([(row["confidence"], row.get("success", False)) for row in rows if row["found"]]).reshape(-1, 2)
+def report(scores):
+    for view, s in (by_view(scores) | {"all": statistics(scores)}).items():
+        names = ("angle_deg", "distance_mm", "success_rate", "refusal_rate", "false_claim_rate", "f1")
+        figures = (f"{name} {getattr(s, name):.3f}" for name in names if getattr(s, name) is not None)
+        print(view, f"{s.present} present, {s.absent} absent:", *figures)
+    claims = np.array([(s.finding.confidence, bool(s.success)) for s in scores if s.finding]).reshape(-1, 2)
     for low, high in ((0, 0.7), (0.7, 0.9), (0.9, 1)):
         if len(part := claims[(claims[:, 0] > low) & (claims[:, 0] <= high)]):
             print(
@@ -51,7 +48,7 @@ def main():
     subjects = [
         PhantomSubject(o.first + n, frames=o.frames, style=o.style, any_rotation=o.any_rotation) for n in range(o.count)
     ]
-    report(scored(subjects, model_path(o.method, o.model), o.jobs))
+    report(scored(subjects, FinderFile.of(o.method, o.model), o.jobs))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import stic
 from benchmarks.phantoms import report
 from planes.geometry import Plane, affine_from, random_rotation, rotation
 from planes.grids import AffineGrid
-from planes.scoring import plane_errors
+from stic.evaluation.scores import Score, with_errors
 
 
 def schematic(seed):
@@ -52,7 +52,7 @@ def main():
     rows = []
     for seed in range(int((sys.argv[1:] or [20])[0])):
         volume, labels = schematic(seed)
-        rows += [plane_errors(labels[v], found) | {"patient": str(seed)} for v, found in stic.find_all(volume).items()]
+        rows += [with_errors(Score(v, str(seed)), labels[v], found) for v, found in stic.find_all(volume).items()]
     report(rows)
 
 

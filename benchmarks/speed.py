@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -23,7 +24,8 @@ from threadpoolctl import threadpool_limits
 import stic
 from planes.candidates import Candidates
 from stic.config import embedding_settings
-from stic.modelfile import SHIPPED, read_model, write_model
+from stic.models.container import read_model, write_model
+from stic.models.registry import EMBEDDING
 from tests import plain
 
 
@@ -86,9 +88,9 @@ def main():
         runs["find pose --out"] = command("find", "all", path, "--out", Path(scratch, "out"))
         runs["find embedding"] = command("find", "all", path, "--method", "embedding", repeats=2)
         # The shipped arrays under paper.toml's settings: what they were trained on does not change the time.
-        arrays, header = read_model(SHIPPED / "embedding.safetensors", "embedding")
+        arrays, header = read_model(EMBEDDING.shipped, EMBEDDING.name)[0], EMBEDDING.read_header(EMBEDDING.shipped)
         paper = Path(scratch, "paper.safetensors")
-        write_model(paper, "embedding", arrays, header | {"settings": embedding_settings("paper").model_dump()})
+        write_model(paper, replace(header, settings=embedding_settings("paper").model_dump()), arrays)
         runs["find embedding, paper.toml"] = command("find", "all", path, "--model", paper, repeats=1)
         small = Path(scratch, "small")
         command("phantom", "--size", 96, 72, 82, "--frames", 1, "--out", small, repeats=1)

@@ -16,8 +16,8 @@ from planes.features.codebook import count_words, learn_words
 from planes.features.l0 import l0_smooth
 from planes.features.sift import sift_descriptors
 from planes.geometry import Plane, rotation
-from planes.stills.classifier import CLASSES, framed
-from stic.models.stills import off_plane, phantom_slices, picture, real_stills
+from planes.stills.classifier import framed
+from stic.training.shipped.stills import CLASSES, off_plane, phantom_slices, picture, real_stills
 
 FOLDER = HEART.parents[1] / "fetal-2d"
 
@@ -51,7 +51,7 @@ def main():
     tests = list(real_stills(FOLDER, (sys.argv[1:] or ["test"])[0]))
     truth = [number for _, number in tests]
     report("Network", truth, [named(frames) for frames, _ in tests])
-    slices = [pair for seed in range(50_000, 50_015) for pair in phantom_slices(seed)]
+    slices = [pair for seed in range(50_000, 50_015) for pair in phantom_slices(seed, ["TVV"])]
     answers = np.array([named(frames) for frames, _ in slices])
     classes = np.array([number for _, number in slices])
     report("Network on phantom slices", classes, answers)

@@ -15,12 +15,11 @@ from planes.kdt.enrolment import calibrate, enroll
 from planes.kdt.events import merge_events
 from planes.kdt.localizer import Localizer
 from planes.kdt.observations import crop
-from planes.kdt.svm_baseline import svm_windows
+from planes.phantom.freehand import fetal_experiment, noodle_experiment
 from planes.volume import Clip
 from stic.config import video_settings
+from stic.evaluation.video import Search, VideoReport, score_search, score_svm
 from stic.io import load_clip
-from stic.phantom.freehand import fetal_experiment, noodle_experiment
-from stic.workflows.video_evaluation import scan_all, score
 from tests import plain
 
 LUNGS = HEART.parents[1] / "lung-clips"
@@ -33,14 +32,17 @@ def enrolled(templates, background, method="default", **changes):
     return model
 
 
+def searches(made):
+    return [Search(str(number), *search) for number, search in enumerate(made.searches)]
+
+
 def table(seed):
-    def row(name, made, scans):
-        s = score(list(map(str, range(len(scans)))), made.searches, scans)
-        paths = sum(value > 0 for value in s["ap"].values())
+    def row(name, paths):
+        s = VideoReport.of(paths)
         print(
-            f"| {name} | {s['map']:.1f} | {min(s['ap'].values()):.0f} / {max(s['ap'].values()):.0f} "
-            f"| {100 * (s['precision'] or 0):.0f} / {100 * s['recall']:.0f} | {s['events_found']} of {s['events']} "
-            f"| {s['false_alarms_per_minute']:.1f} | {s['delay_frames']} | {paths} |",
+            f"| {name} | {s.map:.1f} | {min(s.ap.values()):.0f} / {max(s.ap.values()):.0f} "
+            f"| {100 * (s.precision or 0):.0f} / {100 * s.recall:.0f} | {s.events_found} of {s.events} "
+            f"| {s.false_alarms_per_minute:.1f} | {s.delay_frames} | {sum(ap > 0 for ap in s.ap.values())} |",
             flush=True,
         )
 
@@ -50,12 +52,13 @@ def table(seed):
     print("| Method | mAP | min / max AP | P / R | Passes found | False alarms a minute | Delay | Paths with AP > 0 |")
     for method, changes in runs:
         model = enrolled(made.templates, made.background, method, **changes)
-        row(f"{method} {changes or ''}", made, scan_all(model, made.searches))
+        row(f"{method} {changes or ''}", [score_search(model, search) for search in searches(made)])
         if changes.get("states") == 8 and method == "bowdyn":
-            row(f"svm, {changes['words']} words", made, svm_windows(model, made.searches))
+            row(f"svm, {changes['words']} words", score_svm(model, searches(made)))
     made = fetal_experiment(seed)
     for method in ("default", "mean-frame", "intdyn", "bowdyn"):
-        row(f"fetal, {method}", made, scan_all(enrolled(made.templates, made.background, method), made.searches))
+        model = enrolled(made.templates, made.background, method)
+        row(f"fetal, {method}", [score_search(model, search) for search in searches(made)])
 
 
 def lungs(seed, method="default", splits=4, template=40, **changes):
@@ -101,7 +104,7 @@ def speed(seed):
         return lambda frames: list(map(Localizer(model).push, frames))
 
     models = {method: enrolled(made.templates, None, method) for method in ("intdyn", "bowdyn", "default")}
-    templates = [plain.fit_kdt(t.astype(float), 5) for t in models["intdyn"].templates.observations]
+    templates = [plain.fit_kdt(t.astype(float), 5) for t in models["intdyn"].templates.residuals]
     small = crop(np.array([cv2.resize(f, (74, 74), interpolation=cv2.INTER_AREA) for f in frames[:240]])).reshape(
         240, -1
     )

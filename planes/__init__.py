@@ -11,6 +11,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 def __getattr__(name: str) -> ModuleType:
     """Import a method's subpackage on first use, so that ``import planes`` stays cheap."""
-    if name in ("embedding", "features", "kdt", "pose"):
+    if name in ("embedding", "features", "kdt", "phantom", "pose"):
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

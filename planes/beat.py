@@ -6,11 +6,12 @@ import numpy as np
 
 from planes.geometry import Array, affine_from
 from planes.support import Support
-from planes.volume import Volume
+from planes.volume import Volume, evenly_spread
 
 LEAST_PHASES = 3
 _PHASES = 8
 _CELLS = 56  # along the scanned region's longest side
+_FEWEST_MOVING = 30  # cells
 _DARK = 0.4  # of the mean grey, added before dividing by it so that noise in blood is no beat
 _FAINTEST = 0.05  # of the strongest motion's power
 _CLEAR = 15  # times the power of the quieter cells, which noise alone does not reach
@@ -34,8 +35,8 @@ def beat_of(volume: Volume, support: Support) -> Beat | None:
     step = extent.max() / _CELLS
     cells = affine_from(np.eye(3) * step, points.min(0))
     nx, ny, nz = (extent // step).astype(int) + 1
-    count = min(_PHASES, volume.frames)
-    phases = (volume.phase(k * volume.frames // count) for k in range(count))
+    phases = [volume.phase(number) for number in evenly_spread(_PHASES, volume.frames)]
+    count = len(phases)
     grey = _blur(np.stack([phase.sample_lattice(cells, (nx, ny, nz))[..., 0] for phase in phases]))
 
     mean = grey.mean(0)
@@ -48,7 +49,7 @@ def beat_of(volume: Volume, support: Support) -> Beat | None:
     noise, top = np.quantile(power, [0.25, 0.9985])
     weights = np.sqrt(np.minimum(power, top)) - np.sqrt(max(_FAINTEST * top, 4 * noise, 1e-8))
     moving = weights > 0
-    if top < _CLEAR * noise or moving.sum() < 30:
+    if top < _CLEAR * noise or moving.sum() < _FEWEST_MOVING:
         return None
     return _gathered(np.argwhere(scanned)[moving, ::-1] * step + cells[:3, 3], weights[moving])
 

@@ -10,15 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-STANDARD_VIEWS = ("A4C", "TVV", "TAS")
-SYNONYMS = {"4CH": "A4C", "4CV": "A4C", "3VV": "TVV", "ABDOMEN": "TAS"}
 _SHORTEST_DIRECTION = 1e-9
-
-
-def view_name(text: str) -> str:
-    """The one spelling of a view's name: upper case, with synonyms such as 4CH resolved."""
-    name = text.strip().upper()
-    return SYNONYMS.get(name, name)
 
 
 def unit(vector: ArrayLike) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from planes.geometry import Array, Plane
 
 NEARNESS_RADIUS_MM = 20.0
+RIGHT_DEG, RIGHT_MM = 10.0, 2.0  # a plane within both of its label is right
 
 
 def angle_deg(label: Plane, found: Plane) -> float:
@@ -15,6 +16,10 @@ def angle_deg(label: Plane, found: Plane) -> float:
 def distance_mm(label: Plane, found: Plane) -> float:
     """From the labelled centre to the plane found."""
     return float(abs(found.height(label.center_mm)))
+
+
+def is_right(label: Plane, found: Plane) -> bool:
+    return angle_deg(label, found) <= RIGHT_DEG and distance_mm(label, found) <= RIGHT_MM
 
 
 def gaps_mm(label: Plane, centers: Array, normals: Array) -> Array:

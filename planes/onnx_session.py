@@ -15,5 +15,9 @@ class Session:
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return tuple(self._session.get_outputs()[0].shape[1:])
+
     def __call__(self, sample: Array) -> Array:
         return self._session.run(None, {"input": sample[None]})[0][0]

@@ -23,6 +23,12 @@ class PixelHistory:
     burned_in: bool | None = None  # text that identifies the patient; None if the source does not say
 
 
+def evenly_spread(most: int, frames: int) -> Array:
+    """The numbers of at most so many phases, evenly round the beat."""
+    count = min(most, frames)
+    return np.arange(count) * frames // count
+
+
 def _check_grey(data: Array, axes: str) -> None:
     if not isinstance(data, np.ndarray) or data.dtype != np.uint8:
         found = data.dtype if isinstance(data, np.ndarray) else type(data).__name__
@@ -71,8 +77,8 @@ class Volume:
 
     def packed(self, frames: int | None = None) -> Volume:
         """A copy with time contiguous, the fastest to sample, of at most `frames` evenly spread phases."""
-        count = min(frames or self.frames, self.frames)
-        phases = np.arange(count) * self.frames // count
+        phases = evenly_spread(frames or self.frames, self.frames)
+        count = len(phases)
         voxels = np.empty((*self.data.shape[1:], count), np.uint8)
         for z, plane in enumerate(voxels):
             plane[...] = np.moveaxis(self.data[phases, z], 0, -1)

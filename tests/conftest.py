@@ -4,11 +4,11 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
+from planes.phantom import make_phantom
 from stic.cli import main
-from stic.phantom import make_phantom
-from stic.workflows.parallel import Workers
-from stic.workflows.phantoms import write_phantoms
-from stic.workflows.subjects import PhantomSubject
+from stic.datasets.subjects import PhantomSubject
+from stic.parallel import Workers
+from stic.workflows.phantom import write_phantoms
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

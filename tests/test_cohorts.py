@@ -6,17 +6,13 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 
-import numpy as np
 import psutil
 import pytest
 from distributed import LocalCluster
 
-from planes import scoring
 from stic import files
-from stic.io.markups import read_marks, write_marks
-from stic.workflows.parallel import WorkerDied, Workers
+from stic.parallel import WorkerDied, Workers
 from tests import scanners
 
 unix = pytest.mark.skipif(os.name == "nt", reason="needs Unix signals and limits")
@@ -77,11 +73,11 @@ def test_a_messy_folder_and_what_is_redone(run, cohort, tmp_path, monkeypatch):
     assert [name[:7] for name, stamp in stamps(laptop / "out").items() if stamp != before[name]] == ["a_heart"]
     with monkeypatch.context() as patch:
         hashed, digest = [], files.digest
-        patch.setattr(files, "digest", lambda path: hashed.append(path.suffix) or digest(path))
+        patch.setattr(files, "digest", lambda paths: hashed.append(paths[0].suffix) or digest(paths))
         assert run("batch", laptop, "--out", laptop / "out").code == 0 and ".dcm" not in hashed
     before = stamps(laptop / "out")
     run("batch", laptop, "--out", laptop / "out", "--spacing", 0.8, 0.8, 0.8)
-    assert sum(stamp != before[name] for name, stamp in stamps(laptop / "out").items()) == 4
+    assert sum(stamp != before[name] for name, stamp in stamps(laptop / "out").items()) == 0  # each has its own
 
 
 @unix
@@ -138,35 +134,3 @@ def test_dask_gives_the_same(run, cohort, reference, tmp_path):
         remote = run("evaluate", cohort, "--json", "--scheduler", cluster.scheduler_address)
     assert results(tmp_path) == reference
     assert json.loads(remote.out)["views"]["A4C"]["angle_deg"] < 6
-
-
-def test_evaluate_groups_readers_and_accepted_predictions(run, cohort, tmp_path):
-    lines = ["volume,labels,diagnosis,patient,Site"]
-    for number, (volume, status, shift) in enumerate(
-        [(0, "adjusted", 0), (0, "adjusted", 3), (1, "accepted", 0), (2, "adjusted", 0)]
-    ):
-        mark = read_marks(cohort.parent / f"phantom-000{volume}.mrk.json")["A4C"]
-        plane = replace(mark.finding, center_mm=mark.finding.center_mm + shift * mark.finding.normal)
-        write_marks(tmp_path / f"{number}.json", [replace(mark, finding=plane, status=status)])
-        lines.append(
-            f"{cohort.parent}/phantom-000{volume}.dcm,{number}.json,{'vsd' if volume else 'normal'},p{volume},s{volume}"
-        )
-    (tmp_path / "d.csv").write_text("\n".join(lines))
-    report = json.loads(
-        run("evaluate", tmp_path / "d.csv", "--json", "--by", "Site", "--compare", "pose", "--out", tmp_path).out
-    )
-    assert list(report["views"]) == ["A4C"] and report["views"]["A4C"]["success_rate"] == pytest.approx(2 / 3)
-    assert report["accepted"]["A4C"]["present"] == 1 and list(report["groups"]["site"]) == ["s0", "s2"]
-    assert report["reader_agreement"]["A4C"]["distance_mm"] == pytest.approx(3)
-    assert report["difference"]["A4C"]["intervals"]["f1"] == [0, 0]
-    assert set(report["accuracy"]["non-standard"]) == {"all", "normal", "abnormal", "vsd"}
-    assert len((tmp_path / "volumes.csv").read_text().splitlines()) == 5 and (tmp_path / "worst.png").exists()
-    assert "Between readers" in run("evaluate", tmp_path / "d.csv").out
-
-
-def test_statistics_count_misses_and_resample_patients():
-    rows = [{"patient": "a", "present": True, "angle_deg": a, "f1": 1.0} for a in (1, 2, 3) * 10]
-    rows += [{"patient": "b", "present": True, "angle_deg": np.inf, "f1": 0.0}] * 10
-    scores = scoring.statistics(rows)
-    assert (scores["angle_deg"], scores["f1"], scores["false_claim_rate"]) == (2.5, 0.75, None)
-    assert scores["intervals"] == {"f1": [0, 1], "angle_deg": None}

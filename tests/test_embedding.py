@@ -15,14 +15,15 @@ from planes.features.l0 import l0_smooth
 from planes.features.sift import sift_descriptors
 from planes.features.stip import Scales, harris_response, stip_descriptors
 from planes.metrics import angle_deg, distance_mm
+from planes.phantom import make_phantom
 from planes.volume import Volume
 from stic.config import embedding_settings
+from stic.datasets.subjects import PhantomSubject
 from stic.errors import InputError
-from stic.phantom import make_phantom
-from stic.workflows.embedding import train_embedding
-from stic.workflows.find import load_finder
-from stic.workflows.parallel import Workers
-from stic.workflows.subjects import PhantomSubject
+from stic.models.registry import EMBEDDING
+from stic.parallel import Workers
+from stic.training.embedding import train_embedding
+from stic.training.options import Options
 from tests import plain
 
 SMALL = """
@@ -143,10 +144,10 @@ def test_shipped_model_refuses_what_is_not_there():
 def test_training_on_single_phases_alone(phantom, tmp_path):
     (tmp_path / "small.toml").write_text(SMALL)
     subjects = [PhantomSubject(seed, (96, 72, 82), 1) for seed in range(1, 7)]
-    train_embedding(subjects, tmp_path / "model", embedding_settings(tmp_path / "small.toml"), tmp_path, Workers(1))
-    finder = load_finder(model=tmp_path / "model")
-    whole, first = (finder.run(volume).details for volume in (phantom.volume, phantom.volume.phase(0)))
-    assert np.array_equal(whole["scores"], first["scores"]) and whole["ranking"].pooled.std(0).min() > 0
+    train_embedding(subjects, tmp_path / "model", Options(tmp_path, tmp_path / "small.toml"), Workers(1))
+    finder = EMBEDDING.open(tmp_path / "model").model
+    whole, first = (finder.find(volume, []).retrieval for volume in (phantom.volume, phantom.volume.phase(0)))
+    assert np.array_equal(whole.scores, first.scores) and 0 < whole.classed.mean() < 1
 
 
 def test_training_reuses_its_cache_and_serves_single_phases(run, cohort, phantom, tmp_path):

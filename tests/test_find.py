@@ -14,11 +14,12 @@ from planes.geometry import Plane, affine_from, rotation
 from planes.grids import AffineGrid
 from planes.metrics import angle_deg, distance_mm
 from planes.noise import smooth_noise
+from planes.phantom import make_phantom
 from planes.volume import Volume
 from stic.io.markups import Mark, read_marks, write_marks
-from stic.modelfile import write_model
-from stic.models.stills import real_stills
-from stic.phantom import make_phantom
+from stic.models.container import write_model
+from stic.models.headers import PoseHeader
+from stic.training.shipped.stills import real_stills
 from tests import scanners
 
 
@@ -97,7 +98,7 @@ def test_find_writes_its_results_and_spares_labels(run, phantom, tmp_path):
 
 def test_wrong_calls_get_one_line(run, phantom, tmp_path):
     stic.save(phantom.volume, heart := tmp_path / "heart.nrrd")
-    write_model(tmp_path / "hollow", "pose", {"graph": np.zeros(4, np.uint8)}, {"views": ["A4C"]})
+    write_model(tmp_path / "hollow", PoseHeader(views=["A4C"]), {"graph": np.zeros(4, np.uint8)})
     for words, *arguments in (
         ("unknown view", "A5C", heart),
         ("no such file", "A4C", tmp_path / "gone"),

@@ -6,10 +6,11 @@ from scipy.ndimage import map_coordinates
 from scipy.spatial.transform import Rotation
 
 from planes.candidates import Candidates
-from planes.geometry import NotFound, Plane, affine_from, random_rotation, rotation, transform, view_name
+from planes.geometry import NotFound, Plane, affine_from, random_rotation, rotation, transform
 from planes.grids import AffineGrid
 from planes.metrics import angle_deg, distance_mm, gaps_mm, precision_recall_f1
 from planes.support import Support
+from planes.views import view_name
 from planes.volume import Volume
 from tests import scanners
 

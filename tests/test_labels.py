@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from stic.datasets.dataset import read_dataset
+from stic.datasets.subjects import labelled_subjects
 from stic.errors import InputError
-from stic.io.dataset import read_dataset
 from stic.io.markups import read_marks, write_marks
 from stic.io.table import read_table, write_table
-from stic.workflows.subjects import labelled_subjects
 from tests import scanners
 
 
@@ -84,7 +84,6 @@ def test_datasets_as_spreadsheets_save_them(tmp_path, text):
     ("content", "words"),
     [
         (b"file,labels\na,b", "columns volume"),
-        (b"volume\n\xe4.dcm", "UTF-8"),
         (b"volume,labels\na,b,c", "line 2: more cells"),
         (b"volume;spacing\na;0,4,0,4,0,5", "line 2: the spacing"),
         (b"volume,labels\n,b", "line 2: the volume cell"),

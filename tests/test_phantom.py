@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from planes.geometry import transform
-from stic.phantom import DEFECTS, STYLES, make_phantom
-from stic.phantom.anatomy import Anatomy
-from stic.phantom.fetus import Fetus
-from stic.phantom.tissue import Tissue
+from planes.phantom import DEFECTS, STYLES, make_phantom
+from planes.phantom.anatomy import Anatomy
+from planes.phantom.fetus import Fetus
+from planes.phantom.tissue import Tissue
 
 
 def anatomy(diagnosis="normal", seed=0):

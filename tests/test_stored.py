@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import stic
-from stic.workflows.find import load_finder
+from stic.models.registry import EMBEDDING
 
 STORED = Path(__file__).parent / "stored"
 HEART = STORED / "0.2.0/scans/heart.nii.gz"
@@ -24,11 +24,11 @@ def stored(tmp_path, monkeypatch):
 @pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_an_embedding_model_ranks_as_it_did(release):
     path = STORED / release / "embedding.safetensors"
-    before, finder, heart = path.read_bytes(), load_finder(model=path), stic.load(HEART)
+    before, finder, heart = path.read_bytes(), EMBEDDING.open(path).model, stic.load(HEART)
     expected = json.loads(path.with_name("embedding-scores.json").read_text())
     for side, volume in (("full", heart), ("still", heart.phase(0))):
         # Rounding differs between processors, and can move a few points to another word.
-        assert np.abs(finder.run(volume).details["scores"] - expected[side]).mean() < 0.03
+        assert np.abs(finder.find(volume, []).retrieval.scores - expected[side]).mean() < 0.03
     assert stic.find(heart, "A4C", model=path) and path.read_bytes() == before
 
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import stic
 from planes.metrics import angle_deg, distance_mm
-from stic.io.dataset import Entry, read_dataset
+from stic.datasets.dataset import Entry, read_dataset
 from stic.io.markups import Mark, read_marks
 from stic.viewer.labelbook import LabelBook
 

@@ -18,7 +18,7 @@ from planes.features.sift import sift_descriptors
 from planes.features.stip import Scales, stip_descriptors
 from planes.geometry import Array, Plane
 from planes.support import Support
-from planes.volume import Volume
+from planes.volume import Volume, evenly_spread
 
 _MEAN_GREY = 0.4  # every volume's gain is set to this, so that one L0 weight suits all
 _MASK_PIXELS = 48
@@ -76,8 +76,7 @@ class Describer:
 
     def _detect(self, cine: Array, mask: Array) -> Descriptors:
         settings, frames, placed = self._settings, cine.shape[2], self.candidates.beat is not None
-        count = min(frames, settings.sift_frames)
-        chosen = cine[..., np.arange(count) * frames // count]
+        chosen = cine[..., evenly_spread(settings.sift_frames, frames)]
         sift = sift_descriptors(chosen, mask, settings.sift_pixels, settings.sift_contrast, placed)
         pixels = settings.pixels
         scales = Scales(settings.stip_sigma * pixels, settings.stip_tau * frames, settings.stip_patch * pixels)

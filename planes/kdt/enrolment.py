@@ -7,7 +7,8 @@ import numpy as np
 from planes.features.codebook import learn_words
 from planes.features.hog3d import hog3d
 from planes.geometry import Array
-from planes.kdt.localizer import VideoModel, canvases_of, moves
+from planes.kdt.framer import canvases_of, moves
+from planes.kdt.localizer import VideoModel
 from planes.kdt.observations import Observer, crop
 from planes.kdt.settings import VideoSettings
 from planes.kdt.systems import NoSignal

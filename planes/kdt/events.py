@@ -58,20 +58,35 @@ def average_precision(windows: Sequence[Window], truth: Sequence[Interval]) -> f
     return float(precision @ np.diff(recall, prepend=0))
 
 
-def tally(windows: Sequence[Window], truth: Sequence[Interval]) -> dict[str, Array]:
-    """At the model's threshold: counts of windows and events, and each found interval's delay in frames."""
+@dataclass(frozen=True)
+class Tally:
+    """How a scan did at the model's threshold."""
+
+    hits: int  # windows in an interval that claim its target
+    alarms: int  # windows outside every interval that claim one
+    inside: int
+    outside: int
+    false_events: int
+    passes: int
+    delays: list[int]  # frames from its start to the alert, for each pass that was found
+
+
+def tally(windows: Sequence[Window], truth: Sequence[Interval]) -> Tally:
     inside, right = _outcomes(windows, truth)
     claimed = np.array([window.target is not None for window in windows], bool)
     events = list(merge_events(windows))
-    meets = np.array(
-        [
-            [e.target == t and e.start_frame <= last and e.end_frame >= first for e in events]
-            for t, first, last in truth
-        ],
-        bool,
-    ).reshape(len(truth), len(events))
-    delays = [
-        events[row.argmax()].alerted_frame - first for row, (_, first, _) in zip(meets, truth, strict=True) if row.any()
-    ]
-    counts = [(claimed & right).sum(), (claimed & ~inside).sum(), inside.sum(), (~inside).sum(), (~meets.any(0)).sum()]
-    return {"counts": np.array(counts), "found": np.asarray(meets.any(1)), "delays": np.array(delays)}
+
+    def meets(event: Event, interval: Interval) -> bool:
+        target, first, last = interval
+        return event.target == target and event.start_frame <= last and event.end_frame >= first
+
+    alerts = [(next((event for event in events if meets(event, interval)), None), interval[1]) for interval in truth]
+    return Tally(
+        hits=int((claimed & right).sum()),
+        alarms=int((claimed & ~inside).sum()),
+        inside=int(inside.sum()),
+        outside=int((~inside).sum()),
+        false_events=sum(not any(meets(event, interval) for interval in truth) for event in events),
+        passes=len(truth),
+        delays=[event.alerted_frame - first for event, first in alerts if event],
+    )

@@ -8,30 +8,11 @@ import numpy as np
 from planes.features.codebook import count_words
 from planes.features.hog3d import hog3d
 from planes.geometry import Array
-from planes.sector import bounding_box, sector_mask
 
 SIZE, MARGIN = 64, 5  # the paper's 128-pixel crop and 10-pixel jitter, at its half scale
 CANVAS = SIZE + 2 * MARGIN
 _GROUP = 10  # frames to a bag of words
 _FLOW_BINS = 32
-
-Box = tuple[slice, slice]
-
-
-def screen_box(frames: Array) -> Box:
-    """The sector's box, when the frames are a screen capture; dark tissue at an edge is no reason to crop."""
-    box = bounding_box(sector_mask(frames))
-    outside: Array = np.ones(frames.shape[1:], bool)
-    outside[box] = False
-    still = np.ptp(frames[:: len(frames) // 12 + 1], axis=0) <= 1
-    rows, columns = frames.shape[1:]
-    bordered = box[0].start > 0.05 * rows or min(box[1].start, columns - box[1].stop) > 0.05 * columns
-    framed = bordered and outside.mean() > 0.15 and still[outside].mean() > 0.9
-    return box if framed else (slice(0, outside.shape[0]), slice(0, outside.shape[1]))
-
-
-def to_canvas(frame: Array, box: Box) -> Array:
-    return cv2.resize(frame[box], (CANVAS, CANVAS), interpolation=cv2.INTER_AREA)
 
 
 def crop(canvases: Array, down: int = 0, right: int = 0) -> Array:

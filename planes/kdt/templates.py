@@ -1,5 +1,7 @@
 """The database of templates, and the distance from windows of video to all of them at once."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from planes.compiled import compiled
@@ -7,6 +9,9 @@ from planes.geometry import Array
 from planes.kdt import systems
 from planes.kdt.observations import MARGIN, Observer, crop
 from planes.kdt.settings import VideoSettings
+
+_NARROWEST = 1e-20  # a kernel's width when most of a window's frames are one
+_LEAST_EXPONENT = -60  # lower ones would give subnormal numbers, which are slow
 
 
 def _jitters(count: int, rng: np.random.Generator) -> Array:
@@ -18,8 +23,7 @@ def _jitters(count: int, rng: np.random.Generator) -> Array:
     return np.vstack([[0, 0], rng.integers(-MARGIN, MARGIN + 1, (count - 1, 2))])
 
 
-def _gram(observations: Array) -> Array:
-    centered = observations - observations.mean(-2, keepdims=True)
+def _gram(centered: Array) -> Array:
     return (centered @ centered.swapaxes(-1, -2)).astype(float)
 
 
@@ -36,67 +40,99 @@ def _two_products(rows: Array, pair: Array) -> Array:
     return out
 
 
+class Observed(NamedTuple):
+    """Observations of a video, a row each, and their dot products with the templates."""
+
+    values: Array
+    with_means: Array  # float64
+    with_residuals: Array  # float32
+
+    def followed_by(self, later: "Observed") -> "Observed":
+        return Observed(*(np.concatenate(pair) for pair in zip(self, later, strict=True)))
+
+    def since(self, row: int) -> "Observed":
+        return Observed(*(part[row:] for part in self))
+
+
 class Templates:
-    """Every jittered crop of (clips, time, row, column) `canvases`, observed and fitted."""
+    """Every jittered crop of (clips, time, row, column) `canvases`, observed and fitted.
+
+    A template's frame is kept as its mean m plus a residual r, so that the squared distance from an observation a is
+    |a - m|² + r·(r + 2m) - 2a·r. The first term is a small difference of large numbers, and is worked out in float64.
+    Only the others, which are as small as the residuals, use the float32 that makes a frame fast.
+    """
 
     def __init__(self, canvases: Array, observer: Observer, settings: VideoSettings) -> None:
         self._settings, rng = settings, np.random.default_rng(settings.seed)
-        self.observations = np.array(
+        self.residuals = np.array(
             [observer(crop(clip, *shift)) for clip in canvases for shift in _jitters(settings.crops, rng)]
         )
         self.clips = np.repeat(np.arange(len(canvases)), settings.crops)
-        self._flat = self.observations.reshape(-1, self.observations.shape[2])
-        self._lengths = np.einsum("ij,ij->i", self._flat, self._flat, dtype=float)
-        self._means = self.observations.mean(1)
-        kernel, width = systems.rbf_kernel(_gram(self.observations))
+        means = self.residuals.mean(1)
+        self.residuals -= means[:, None]
+        self.means = means.astype(float)
+        self._flat = self.residuals.reshape(-1, self.residuals.shape[2])
+        self._mean_lengths = (self.means**2).sum(1)
+        gram = _gram(self.residuals)
+        own_terms = np.einsum("kii->ki", gram) + 2 * np.einsum("ktd,kd->kt", self.residuals, self.means)
+        self._own_terms = own_terms.astype(np.float32)
+
+        kernel, self._widths = systems.rbf_kernel(gram)
         weights, _, self._transitions, self.sound = systems.identify(kernel, settings.states)
         self._weights = weights.astype(np.float32)
         self._own = systems.log_determinant(systems.own_products(self._transitions))
-        self._scales = np.repeat(width**-0.5, self.observations.shape[1])
-        self._scaled_lengths = (self._lengths * self._scales**2).astype(np.float32)
+        self._scaled_own_terms = (own_terms / self._widths[:, None]).astype(np.float32).ravel()
+        self._doubled_scales = np.repeat(2 * self._widths**-0.5, self.residuals.shape[1]).astype(np.float32)
 
-    def products(self, observations: Array) -> Array:
+    def compared(self, observations: Array) -> Observed:
         """With every template frame. This is the cost of a frame, paid once however many windows hold it."""
-        if len(observations) == 2:
-            return _two_products(self._flat, observations)
-        return observations @ self._flat.T
+        is_live = len(observations) == 2
+        with_residuals = _two_products(self._flat, observations) if is_live else observations @ self._flat.T
+        values = observations.astype(float)
+        return Observed(values, values @ self.means.T, with_residuals)
 
-    def distances(self, observations: Array, products: Array, starts: Array, length: int) -> Array:
+    def distances(self, observed: Observed, starts: Array, length: int) -> Array:
         """(windows, templates), infinite where a window or a template has too few distinct frames."""
-        weight = self._settings.dynamics_weight
-        rows = starts[:, None] + np.arange(length)
-        lengths = np.einsum("ij,ij->i", observations, observations, dtype=float)
+        weight, rows = self._settings.dynamics_weight, starts[:, None] + np.arange(length)
+        lengths = np.einsum("ij,ij->i", observed.values, observed.values)
         result = np.ones((len(starts), len(self.clips)))
         if weight > 0:
-            result *= self._martin(observations, lengths, products, rows) ** weight
-        if weight < 1 and self._settings.appearance == "mean-frame":
-            means = observations[rows].mean(1)
-            gaps = (means**2).sum(1)[:, None] + (self._means**2).sum(1) - 2 * means @ self._means.T
-            result *= np.maximum(gaps, 1e-6) ** (1 - weight)
-        elif weight < 1:
-            gaps = (self._lengths.astype("f4") - 2 * products).reshape(len(products), len(self.clips), -1)
-            result *= np.maximum((gaps.min(2) + lengths[:, None])[rows].mean(1), 1e-6) ** (1 - weight)
+            result *= self._martin(observed, lengths, rows) ** weight
+        if weight < 1:
+            result *= np.maximum(self._appearance(observed, lengths, rows), 1e-6) ** (1 - weight)
         return result
 
-    def _martin(self, observations: Array, lengths: Array, products: Array, rows: Array) -> Array:
-        gram = _gram(observations)
+    def _appearance(self, observed: Observed, lengths: Array, rows: Array) -> Array:
+        if self._settings.appearance == "mean-frame":
+            mean_lengths = [np.square(observed.values[window].mean(0)).sum() for window in rows]
+            return np.c_[mean_lengths] + self._mean_lengths - 2 * observed.with_means[rows].mean(1)
+        to_means = lengths[:, None] + self._mean_lengths - 2 * observed.with_means
+        beyond_means = self._own_terms - 2 * observed.with_residuals.reshape(-1, *self._own_terms.shape)
+        return (to_means + beyond_means.min(2))[rows].mean(1)
+
+    def _martin(self, observed: Observed, lengths: Array, rows: Array) -> Array:
+        """Each side's frames are divided by the root of its own kernel's width."""
+        gram = _gram(observed.values - observed.values.mean(0))
         kernel, widths = systems.rbf_kernel(gram[rows[:, :, None], rows[:, None, :]])
         weights, _, transitions, sound = systems.identify(kernel, self._settings.states)
         own = systems.log_determinant(systems.own_products(transitions))
-        scaled = products * (2 * self._scales).astype(np.float32)
+        scaled = observed.with_residuals * self._doubled_scales
         result = np.full((len(rows), len(self.clips)), np.inf)
-        for w in np.flatnonzero(sound & (widths > 1e-20)):
+        for w in np.flatnonzero(sound & (widths > _NARROWEST)):
             part = slice(rows[w, 0], rows[w, -1] + 1)
+            to_means = lengths[part, None] / widths[w] + self._mean_lengths / self._widths
+            to_means -= 2 * observed.with_means[part] / np.sqrt(widths[w] * self._widths)
+            nearest = to_means.min(0)
             exponent = scaled[part] * np.float32(widths[w] ** -0.5)
-            exponent -= self._scaled_lengths
-            exponent -= (lengths[part, None] / widths[w]).astype(np.float32)
-            # Far apart, the kernel underflows float32; a factor taken out of a template returns in its logarithm.
+            exponent -= self._scaled_own_terms
             blocks = exponent.reshape(len(exponent), len(self.clips), -1)
+            blocks -= (to_means - nearest).astype(np.float32)[..., None]
+            # Far apart, the kernel underflows float32; a factor taken out of a template returns in its logarithm.
             peaks = blocks.max(0).max(1)
             exponent -= np.repeat(peaks, blocks.shape[2])
-            np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
+            np.exp(np.maximum(exponent, _LEAST_EXPONENT, out=exponent), out=exponent)
             mixed = (weights[w].T.astype(np.float32) @ exponent).reshape(-1, *blocks.shape[1:])
             cross = systems.products(transitions[w], mixed.swapaxes(0, 1) @ self._weights, self._transitions)
-            overlap = systems.log_determinant(cross) + self._settings.states * peaks
+            overlap = systems.log_determinant(cross) + self._settings.states * (peaks - nearest)
             result[w] = np.where(self.sound, np.maximum(own[w] + self._own - 2 * overlap, 1e-6), np.inf)
         return result

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planes.geometry import Array, Plane, affine_from, transform
+from planes.heart import span_of
 from planes.pose import window as w
 
 _SURE, _CLUELESS = 0.1, 0.35  # errors, in spans
@@ -53,7 +54,7 @@ def fit_pose(outputs: Array, lit: Array, window: Array) -> PoseFit:
     pose, sure = np.linalg.inv(to_heart), np.clip((_CLUELESS - error) / (_CLUELESS - _SURE), 0, 1)
     seen = (lit + 1e-6) * (inside**2 + 1e-9)
     center = sure * pose[:3, 3] + (1 - sure) * seen @ w.CELL_CENTERS / seen.sum()
-    return PoseFit(window @ affine_from(pose[:3, :3] * w.span_of(pose) ** (sure - 1), center), error, float(heart))
+    return PoseFit(window @ affine_from(pose[:3, :3] * span_of(pose) ** (sure - 1), center), error, float(heart))
 
 
 def fit_plane(outputs: Array, lit: Array, window: Array, view: int, guess: Plane, span: float) -> tuple[Plane, float]:
@@ -75,13 +76,13 @@ def fit_plane(outputs: Array, lit: Array, window: Array, view: int, guess: Plane
 
 def turn_between(a: Array, b: Array) -> float:
     """How unlike two poses' axes are: about the angle in radians when small, and 1.4 or more across a mirror."""
-    return float(np.linalg.norm(a[:3, :3] / w.span_of(a) - b[:3, :3] / w.span_of(b)) / 2**0.5)
+    return float(np.linalg.norm(a[:3, :3] / span_of(a) - b[:3, :3] / span_of(b)) / 2**0.5)
 
 
 def _votes(pose: Array, fits: list[PoseFit]) -> Array:
     """Each fit's share of all the evidence, fading to nothing as it differs from `pose`."""
     votes = np.array([(fit.heart + 0.05) / fit.error**2 for fit in fits])
-    shifts = np.array([np.linalg.norm((pose - fit.pose)[:3, 3]) for fit in fits]) / w.span_of(pose)
+    shifts = np.array([np.linalg.norm((pose - fit.pose)[:3, 3]) for fit in fits]) / span_of(pose)
     gaps = np.array([turn_between(pose, fit.pose) for fit in fits]) + 2 * shifts
     return np.exp(-((gaps / 0.7) ** 4)) * votes / votes.sum()
 

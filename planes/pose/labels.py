@@ -6,26 +6,27 @@ import numpy as np
 
 from planes.geometry import Array, Plane, affine_from, rotation
 from planes.grids import AffineGrid
+from planes.heart import USUAL_SPAN_MM, span_of
 from planes.metrics import angle_deg
-from planes.pose import window as w
 from planes.pose.fitting import turn_between
-from planes.pose.model import PoseModel, Search
+from planes.pose.model import PoseModel
 from planes.pose.samples import Example
+from planes.pose.search import Search
+from planes.views import FOUR_CHAMBER
 from planes.volume import Volume
 
 _PHASES, _SIDE, _SPANS = 4, 128, 1.9  # of the copy of a volume that training keeps
-_USUAL_SPAN_MM = 58.0
 _SURE = 0.1
 
 
 def pose_from(four: Plane) -> Array:
-    """The pose that an A4C plane stands for when it is pictured as this project does."""
-    return four.frame @ affine_from(np.eye(3) * np.clip(four.size_mm or _USUAL_SPAN_MM, 20, 120))
+    """The pose that a four-chamber plane stands for when it is pictured as this project does."""
+    return four.frame @ affine_from(np.eye(3) * np.clip(four.size_mm or USUAL_SPAN_MM, 20, 120))
 
 
 def example_from(model: PoseModel, volume: Volume, labels: dict[str, Plane]) -> Example:
     pose = _pose_of(model, volume, labels)
-    span = w.span_of(pose)
+    span = span_of(pose)
     step = _SPANS * span / _SIDE
     grid = AffineGrid(
         (_SIDE,) * 3, affine_from(pose[:3, :3] / span * step, pose[:3, 3] - pose[:3, :3].sum(1) * _SPANS / 2)
@@ -48,7 +49,7 @@ def _like(label: Plane, usual: Plane, pose: Array) -> Plane:
 def _misfit(model: PoseModel, pose: Array, labels: dict[str, Plane]) -> float:
     """How far the labels are from where this pose would put them, in spans."""
     pairs = [(label, model.usual_plane(view, pose)) for view, label in labels.items() if view in model.views]
-    return sum(abs(float(a.height(b.center_mm))) / w.span_of(pose) + np.radians(angle_deg(a, b)) / 4 for a, b in pairs)
+    return sum(abs(float(a.height(b.center_mm))) / span_of(pose) + np.radians(angle_deg(a, b)) / 4 for a, b in pairs)
 
 
 def _best(model: PoseModel, search: Search, poses: list[Array], labels: dict[str, Plane]) -> tuple[Array, float]:
@@ -60,20 +61,20 @@ def _best(model: PoseModel, search: Search, poses: list[Array], labels: dict[str
 
 
 def _pose_of(model: PoseModel, volume: Volume, labels: dict[str, Plane]) -> Array:
-    """The network's pose, held to the A4C label where there is one.
+    """The network's pose, held to the four-chamber label where there is one.
 
     Where the network is unsure, the label is taken to be pictured as this project does, apex up.
     """
     search = Search(model.session, volume)
-    pose, four = search.locate()[0].pose, labels.get("A4C")
+    pose, four = search.locate()[0].pose, labels.get(FOUR_CHAMBER.name)
     if four is None:
         return pose
 
     def held(pose: Array) -> Array:
-        across = pose[:3, 0] if abs(pose[:3, 0] @ four.normal) < 0.9 * w.span_of(pose) else None
+        across = pose[:3, 0] if abs(pose[:3, 0] @ four.normal) < 0.9 * span_of(pose) else None
         frame = Plane(four.project(pose[:3, 3]), four.normal, across).frame
         signs = np.where(np.einsum("ij,ij->j", frame[:3, :3], pose[:3, :3]) < 0, -1, 1)
-        return frame @ affine_from(np.diag(signs) * np.clip(w.span_of(pose), 25, 100))
+        return frame @ affine_from(np.diag(signs) * np.clip(span_of(pose), 25, 100))
 
     start = pose_from(four)
     turns = [rotation([0, 0, k * np.pi / 3]) * [x, 1, z] for k in range(6) for x in (1, -1) for z in (1, -1)]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from planes.geometry import Array, Plane, affine_from, random_rotation, rotation, transform, unit
+from planes.heart import span_of
 from planes.noise import smooth_noise
 from planes.pose import window as w
 from planes.volume import Volume
@@ -31,7 +32,7 @@ def draw_sample(
 
     Targets are three heart coordinates, whether the cell is in the heart, and each view's height.
     """
-    span, heartless = w.span_of(example.pose), rng.random() < 0.03
+    span, heartless = span_of(example.pose), rng.random() < 0.03
     window = _close_window(rng, example) if rng.random() < close_share else _any_window(rng, example)
     to_heart = np.linalg.inv(example.pose) @ window
     if heartless:

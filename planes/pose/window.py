@@ -94,7 +94,3 @@ def expected_error(output: Any, exp: Callable[[Any], Any] = np.exp) -> Any:
 
 def cell_points(window: Array) -> Array:
     return transform(window, CELL_CENTERS)
-
-
-def span_of(pose: Array) -> float:
-    return float(np.abs(np.linalg.det(pose[:3, :3])) ** (1 / 3))

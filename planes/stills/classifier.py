@@ -1,13 +1,15 @@
 """The 2D classifier, run without PyTorch."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
-from planes.geometry import STANDARD_VIEWS, Array
+from planes.geometry import Array
 from planes.onnx_session import Session
 from planes.sector import bounding_box, sector_mask
 
-CLASSES = (*STANDARD_VIEWS, "other")
+OTHER = "other"
 SIDE = 128
 _FRAMES = 6  # of a clip
 
@@ -35,13 +37,17 @@ def network_input(square: Array) -> Array:
 
 
 class StillClassifier:
-    def __init__(self, graph: Array) -> None:
-        self._session = Session(graph.tobytes())
+    """`classes` name the graph's outputs. A picture that shows nothing is "other", or else the last of them."""
+
+    def __init__(self, graph: Array, classes: Sequence[str]) -> None:
+        self._session, self.classes = Session(graph.tobytes()), list(classes)
+        if self._session.output_shape != (len(classes),) or len(set(classes)) < len(classes):
+            raise ValueError("each of the graph's outputs needs a name of its own")
 
     def scores(self, frames: Array) -> Array:
-        """The probability of each of `CLASSES` for (time, row, column) frames, over mirrors and two zooms."""
+        """The probability of each of `classes` for (time, row, column) frames, over mirrors and two zooms."""
         if frames[:: len(frames) // _FRAMES + 1].std((1, 2)).max() < 1:
-            return np.eye(len(CLASSES))[-1]
+            return np.eye(len(self.classes))[self.classes.index(OTHER) if OTHER in self.classes else -1]
         margin = SIDE // 8
         looks = [
             look

@@ -11,7 +11,7 @@ from torch.nn import functional
 from planes import networks
 from planes.geometry import Array
 from planes.noise import smooth_noise
-from planes.stills.classifier import CLASSES, SIDE, network_input
+from planes.stills.classifier import SIDE, network_input
 
 _BATCH = 32
 
@@ -32,13 +32,13 @@ class _Block(nn.Module):
 class StillNetwork(nn.Module):
     """Its layers are named as in the published ResNet-18 weights, which `pretrained` holds."""
 
-    def __init__(self, pretrained: dict[str, Tensor]) -> None:
+    def __init__(self, pretrained: dict[str, Tensor], classes: int) -> None:
         super().__init__()
         self.conv1, self.bn1 = nn.Conv2d(1, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
         self.layer1, self.layer2, self.layer3 = (
             nn.Sequential(_Block(a, b), _Block(b, b)) for a, b in ((64, 64), (64, 128), (128, 256))
         )
-        self.head = nn.Linear(512, len(CLASSES))
+        self.head = nn.Linear(512, classes)
         grey = {name: w.sum(1, keepdim=True) if name == "conv1.weight" else w for name, w in pretrained.items()}
         self.load_state_dict(grey, strict=False)
 

@@ -22,21 +22,18 @@ def batch(
 ) -> None:
     """Find the views in a whole cohort."""
     from stic.cli.output import note
-    from stic.workflows.batch import run_batch
-    from stic.workflows.parallel import Workers
+    from stic.models.registry import FinderFile
+    from stic.parallel import Workers
+    from stic.workflows.batch import SHEET, TABLE, run_batch
 
     share = re.fullmatch(r"([0-9]+)/([1-9][0-9]*)", shard)
     if not share or int(share[1]) > int(share[2]):
         raise InputError(f"--shard {shard} is no share of the work. Give I/N with I at most N, such as 2/8.")
-    rows = run_batch(
-        source, out, method, model, Workers(jobs, scheduler), (int(share[1]), int(share[2])), spacing, stack
-    )
-    failed = {row["volume"]: row["message"] for row in rows if row["status"] == "error"}
+    finder, workers = FinderFile.of(method, model), Workers(jobs, scheduler)
+    rows = run_batch(source, out, finder, workers, (int(share[1]), int(share[2])), spacing, stack)
+    failed = {row.volume: row.message for row in rows if row.status == "error"}
     for name, message in failed.items():
         note(f"stic: {name}: {message}")
-    counts = ", ".join(f"{count} {status}" for status, count in Counter(row["status"] for row in rows).items())
-    print(
-        f"{len({row['volume'] for row in rows})} files. Views: {counts or 'none'}. "
-        f"See {out / 'results.csv'} and {out / 'index.html'}"
-    )
+    counts = ", ".join(f"{count} {status}" for status, count in Counter(row.status for row in rows).items())
+    print(f"{len({row.volume for row in rows})} files. Views: {counts or 'none'}. See {out / TABLE} and {out / SHEET}")
     raise Exit(1 if failed else 0)

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit
 
@@ -7,30 +7,28 @@ from stic.cli import options as o
 
 
 def classify(
-    files: Annotated[list[Path], Argument(help="2D clips or stills: DICOM, PNG, JPEG, video, a folder of frames.")],
+    files: Annotated[list[Path], Argument(help="2D clips or stills: DICOM, PNG, JPEG, video, or folders of them.")],
     model: o.Model = None,
     json: o.Json = False,
 ) -> None:
-    """Say which view each 2D clip or still shows: A4C, TVV, TAS or other."""
+    """Say which view each 2D clip or still shows, if any."""
     from stic.cli.output import note, print_json, print_table
     from stic.errors import InputError
     from stic.files import expand
-    from stic.io import load_clip
-    from stic.progress import track
-    from stic.workflows.classify import classify as classify_clip
+    from stic.workflows.classify import run_classify
 
-    paths = expand(files)
-    results: list[dict[str, Any]] = []
-    for path in track(paths, "Classifying"):
-        try:
-            clip = load_clip(path)
-        except InputError as error:
-            note(f"stic: {error}")
+    results, failures = [], 0
+    for path, answer in run_classify(expand(files), model):
+        if isinstance(answer, InputError):
+            failures += 1
+            note(f"stic: {answer}")
         else:
-            results.append({"file": str(path)} | classify_clip(clip, model))
+            results.append((str(path), answer))
+    if not (results or failures):
+        raise InputError(f"{files[0]}: it holds no clips or stills. Run `stic info` on it to see why.")
     if results and json:
-        print_json(results)
+        print_json([{"file": name, **answer} for name, answer in results])
     elif results:
-        print_table(["View", "Score", "File"], ([r["view"], r["scores"][r["view"]], r["file"]] for r in results))
-    if len(results) < len(paths):
+        print_table(["View", "Score", "File"], ([a["view"], a["scores"][a["view"]], name] for name, a in results))
+    if failures:
         raise Exit(1 if results else 2)

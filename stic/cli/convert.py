@@ -14,13 +14,8 @@ def convert(
     force: o.Force = False,
 ) -> None:
     """Write a volume as sequence NRRD, NIfTI or Enhanced US Volume, without the header's identifiers."""
-    from stic.errors import InputError
-    from stic.files import expand_one, refuse_existing
-    from stic.io import load, save
+    from stic.files import expand_one
+    from stic.workflows.convert import run_convert
 
-    volume = expand_one(volume)
-    if out.exists() and volume.exists() and out.samefile(volume):
-        raise InputError(f"{out}: this is the input. Choose another name.")
-    refuse_existing(out, force)
-    save(load(volume, spacing, stack), out)
+    run_convert(expand_one(volume), out, spacing, stack, force)
     print(out)

@@ -1,9 +1,22 @@
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from stic.cli import options as o
+
+if TYPE_CHECKING:
+    from stic.evaluation.statistics import Statistics
+
+_HEADINGS = {
+    "f1": "F1",
+    "angle_deg": "Angle (deg)",
+    "distance_mm": "Distance (mm)",
+    "success_rate": "Success",
+    "refusal_rate": "Refused",
+    "false_claim_rate": "False claims",
+}
 
 
 def evaluate(
@@ -29,41 +42,37 @@ def evaluate(
     stack: o.Stack = False,
 ) -> None:
     """Score a model against labels."""
-    from stic.cli.output import print_json
-    from stic.workflows.evaluate import Plan, evaluate_dataset
-    from stic.workflows.parallel import Workers
+    from stic.cli.output import note, print_json
+    from stic.parallel import Workers
+    from stic.workflows.evaluate import Plan, run_evaluate
 
     plan = Plan(method, model, by or [], compare, folds, config, steps, cache, allow_trained)
-    report = evaluate_dataset(dataset, plan, out, Workers(jobs, scheduler), spacing, stack)
+    report = run_evaluate(dataset, plan, out, Workers(jobs, scheduler), spacing, stack)
+    for view, count in report.unscored.items():
+        note(f"stic: {view!r} is not scored (labels: {count}): the model finds no view of that name.")
     if json:
-        print_json(report)
+        print_json(report.to_json())
         return
-    _print(
-        f"{report['method']}: {report['volumes']} volumes of {report['patients']} patients; 95% intervals by patient",
-        report["views"],
-    )
-    _print("\nAgainst accepted predictions, which flatter the model that made them", report["accepted"])
-    for column, groups in report["groups"].items():
+    title = f"{report.method}: {report.volumes} volumes of {report.patients} patients; 95% intervals by patient"
+    _print(title, report.views)
+    _print("\nAgainst accepted predictions, which flatter the model that made them", report.accepted)
+    for column, groups in report.groups.items():
         for value, views in groups.items():
             _print(f"\n{column} = {value!r}", views)
-    _print(f"\nThis minus {compare}, paired", report.get("difference"))
-    _print("\nBetween readers", report["reader_agreement"])
+    _print(f"\nThis minus {compare}, paired", report.difference)
+    _print("\nBetween readers", report.reader_agreement)
 
 
-def _print(title: str, views: dict[str, Any] | None) -> None:
+def _print(title: str, views: "Mapping[str, Statistics] | None") -> None:
     from stic.cli.output import print_table
 
-    def cell(scores: dict[str, Any], key: str) -> str | None:
-        if scores.get(key) is None:
+    def cell(statistics: "Statistics", name: str) -> str | None:
+        value, interval = getattr(statistics, name), statistics.intervals.get(name)
+        if value is None:
             return None
-        interval = scores.get("intervals", {}).get(key)
-        return f"{scores[key]:.2f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")
+        return f"{value:.2f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")
 
     if views:
-        keys = {"F1": "f1", "Angle (deg)": "angle_deg", "Distance (mm)": "distance_mm", "Success": "success_rate"}
-        keys |= {"Refused": "refusal_rate", "False claims": "false_claim_rate"}
-        keys = {name: key for name, key in keys.items() if any(key in scores for scores in views.values())}
         print(title)
-        print_table(
-            ["View", "n", *keys], ([v, s["present"], *(cell(s, k) for k in keys.values())] for v, s in views.items())
-        )
+        rows = ([view, s.present, *(cell(s, name) for name in _HEADINGS)] for view, s in views.items())
+        print_table(["View", "n", *_HEADINGS.values()], rows)

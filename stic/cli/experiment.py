@@ -17,14 +17,7 @@ def experiment(
     stack: o.Stack = False,
 ) -> None:
     """Rerun the STIC paper's experiment: its three tables, with the pose method and ablations beside them."""
-    from stic.config import embedding_settings
+    from stic.parallel import Workers
     from stic.workflows.experiment import run_experiment
-    from stic.workflows.parallel import Workers
-    from stic.workflows.subjects import TRAINING_SEEDS, PhantomSubject, Subject, labelled_subjects
 
-    subjects: list[Subject] = (
-        labelled_subjects(dataset, spacing, stack)
-        if dataset
-        else [PhantomSubject(TRAINING_SEEDS + 1 + n) for n in range(count)]
-    )
-    print(run_experiment(subjects, embedding_settings(config), out, Workers(jobs, scheduler)))
+    print(run_experiment(dataset, count, config, out, Workers(jobs, scheduler), spacing, stack))

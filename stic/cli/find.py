@@ -3,11 +3,12 @@ from typing import Annotated
 
 from typer import Argument
 
+from planes.views import VIEW_NAMES
 from stic.cli import options as o
 
 
 def find(
-    view: Annotated[str, Argument(help="A4C, TVV, TAS or all.")],
+    view: Annotated[str, Argument(help=f"{', '.join(VIEW_NAMES)} or all.")],
     volume: Annotated[Path, Argument(help="A volume file, or a folder with a file a phase.")],
     method: o.Method = None,
     model: o.Model = None,
@@ -19,17 +20,12 @@ def find(
     """Find standard views in a volume."""
     from stic.cli.output import note, print_findings, print_json
     from stic.files import expand_one
-    from stic.io import load
-    from stic.workflows.find import load_finder
+    from stic.models.registry import FinderFile
+    from stic.workflows.find import run_find
 
     volume = expand_one(volume)
-    loaded = load(volume, spacing, stack)
-    finder = load_finder(method, model)
-    result = finder.run(loaded, finder.views(view))
+    result = run_find(volume, view, FinderFile.of(method, model), out, spacing, stack)
     if out:
-        from stic.workflows.report import write_report
-
-        write_report(out, volume, str(volume), loaded, result)
         note(f"Pictures and planes are in {out}")
     if json:
         print_json(result.to_json(str(volume)))

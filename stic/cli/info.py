@@ -1,9 +1,12 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, get_app_dir
 
 from stic.cli import options as o
+
+if TYPE_CHECKING:
+    from stic.datasets.survey import Description
 
 
 def info(
@@ -25,39 +28,30 @@ def info(
     force: o.Force = False,
 ) -> None:
     """Say what a file is, or what each file in a folder is, and whether it is usable."""
-    from dataclasses import replace
-
     from stic.cli.output import note, print_json, print_table
     from stic.errors import InputError
-    from stic.files import expand, refuse_existing
-    from stic.workflows.survey import discover, survey
+    from stic.files import expand
+    from stic.workflows.info import run_info
 
-    if out:
-        refuse_existing(out, force)
     paths = expand(paths)
-    entries = [
-        replace(entry, name=f"{path}/{entry.name}") if len(paths) > 1 and path.is_dir() else entry
-        for path in paths
-        for entry in discover(path, spacing, stack)
-    ]
-    if not entries:
-        raise InputError(f"{paths[0]}: it holds no files. Give a scan, or a folder of them.")
-    single = len(entries) == 1 and entries[0].path == paths[0].absolute()
-    rows = survey(entries, out, secret or Path(get_app_dir("stic-planes")) / "pseudonym-secret")
-    if single and "size" not in rows[0]:
-        raise InputError(f"{paths[0]}: {rows[0]['reason']}")
+    secret = secret or Path(get_app_dir("stic-planes")) / "pseudonym-secret"
+    first, *others = described = run_info(paths, out, secret, spacing, stack, force)
+    is_single = not others and first.entry.path == paths[0].absolute()
+    if is_single and not first.summary:
+        raise InputError(f"{paths[0]}: {first.reason}")
     if json:
-        print_json(rows[0] if single else rows)
+        print_json(first.to_json() if is_single else [one.to_json() for one in described])
     else:
-        print_table(
-            ["File", "Kind", "Size", "Frames", "Spacing (mm)", "Frame (ms)", "Usable by find"], map(_cells, rows)
-        )
+        header = ["File", "Kind", "Size", "Frames", "Spacing (mm)", "Frame (ms)", "Usable by find"]
+        print_table(header, map(_cells, described))
     if out:
-        note(f"{sum(row['usable'] for row in rows)} usable volumes are listed in {out}")
+        note(f"{sum(one.usable for one in described)} usable volumes are listed in {out}")
 
 
-def _cells(row: dict[str, Any]) -> list[Any]:
-    size, spacing = (" x ".join(f"{n:.4g}" for n in row.get(key) or ()) or None for key in ("size", "spacing_mm"))
-    kind = f"{row['kind']} ({row['format']})" if "format" in row else row["kind"]
-    verdict = "yes" if row["usable"] else f"no: {row['reason']}"
-    return [row["file"], kind, size, row.get("frames"), spacing, row.get("frame_time_ms"), verdict]
+def _cells(described: "Description") -> list[object]:
+    name, scan = described.entry.name, described.summary
+    verdict = "yes" if described.usable else f"no: {described.reason}"
+    if scan is None:
+        return [name, described.kind, None, None, None, None, verdict]
+    size, spacing = (" x ".join(f"{n:.4g}" for n in numbers or ()) or None for numbers in (scan.size, scan.spacing_mm))
+    return [name, f"{scan.kind} ({scan.format})", size, scan.frames, spacing, scan.frame_time_ms, verdict]

@@ -9,7 +9,10 @@ Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Folder for pictures and result files.")]
 Spacing = Annotated[
     tuple[float, float, float] | None,
-    Option(metavar="X Y Z", help="Voxel size in mm, for a file that lacks it or has it wrong."),
+    Option(
+        metavar="X Y Z",
+        help="Voxel size in mm. It overrides one named volume's; in a cohort, it serves files that lack one.",
+    ),
 ]
 Stack = Annotated[bool, Option("--stack", help="The video's frames are parallel slices of a volume.")]
 MethodName = Literal["pose", "embedding"]
@@ -19,7 +22,7 @@ Method = Annotated[
 Model = Annotated[Path | None, Option(metavar="FILE", help="A model file. Default: the shipped model.")]
 Jobs = Annotated[int | None, Option(min=1, help="Worker processes. Default: the cores allotted.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
-Force = Annotated[bool, Option("--force", help="Replace the output if it exists.")]
+Force = Annotated[bool, Option("--force", help="Replace the output if it exists; never an input or labels.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="Embedding: a TOML file of settings, or `paper`.")]
 Steps = Annotated[int | None, Option(min=1, help="Pose: training steps, of 16 windows each.")]
 Cache = Annotated[

@@ -3,37 +3,41 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from planes.geometry import Finding, Plane
 
+_UNLIMITED = 100_000  # columns: a line that goes to a file or a pipe is never wrapped
 
-def print_json(value: Any) -> None:
+
+def print_json(value: object) -> None:
     print(json.dumps(value, indent=1, allow_nan=False))
 
 
 def note(message: str) -> None:
-    print(message, file=sys.stderr)
+    print(_printable(message), file=sys.stderr)
 
 
-def _text(cell: Any) -> str:
-    text = "-" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else str(cell)
+def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """A row's last cell may be long; it does not widen its column."""
-    lines = [[_text(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(len(line[k]) for line in lines if k < len(line) - 1) for k in range(len(header) - 1)]
-    for line in lines:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, [*widths, 0], strict=False)).rstrip())
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(name, overflow="fold") for name in header), box=None, pad_edge=False)
+    for row in rows:
+        cells = ("-" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
+        table.add_row(*(Text(_printable(cell)) for cell in cells))
+    Console(width=None if sys.stdout.isatty() else _UNLIMITED).print(table)
 
 
 def print_findings(findings: Iterable[Finding]) -> None:
-    def row(found: Finding) -> list[Any]:
+    def row(found: Finding) -> list[object]:
         if not isinstance(found, Plane):
             return [found.view, "not found", None, found.reason]
         center, normal = (" ".join(f"{v:6.1f}" for v in found.center_mm), " ".join(f"{v:6.3f}" for v in found.normal))
-        return [found.view, "found", found.confidence, center, normal]
+        return [found.view, "found", found.confidence, f"{center}   {normal}"]
 
-    print_table(["View", "Result", "Confidence", "Centre (mm)", "Normal"], map(row, findings))
+    print_table(["View", "Result", "Confidence", "Centre (mm) and normal"], map(row, findings))

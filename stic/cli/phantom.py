@@ -19,10 +19,10 @@ def phantom(
     force: o.Force = False,
 ) -> None:
     """Make labelled phantom volumes and their dataset.csv."""
+    from stic.datasets.subjects import PhantomSubject
     from stic.errors import InputError
-    from stic.workflows.parallel import Workers
-    from stic.workflows.phantoms import write_phantoms
-    from stic.workflows.subjects import PhantomSubject
+    from stic.parallel import Workers
+    from stic.workflows.phantom import write_phantoms
 
     if not all(32 <= side <= 320 for side in size):
         raise InputError(f"a phantom of {size} voxels is past the limits. Give --size from 32 to 320 a side.")

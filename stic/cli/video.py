@@ -1,10 +1,14 @@
+from dataclasses import asdict, astuple
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 from stic.cli import options as o
 from stic.errors import InputError
+
+if TYPE_CHECKING:
+    from stic.evaluation.video import VideoReport
 
 video = Typer(no_args_is_help=True, help="Localise targets in 2D ultrasound video.")
 VideoModel = Annotated[Path, Option(metavar="FILE", help="From `stic video enroll`.")]
@@ -14,15 +18,15 @@ VideoModel = Annotated[Path, Option(metavar="FILE", help="From `stic video enrol
 def demo(
     out: o.Out = None,
     seed: Annotated[int, Option(min=0)] = 100,
-    fetal: Annotated[bool, Option("--fetal", help="Sweep a fetal phantom for A4C, TVV and TAS.")] = False,
+    fetal: Annotated[bool, Option("--fetal", help="Sweep a fetal phantom for its transverse views.")] = False,
 ) -> None:
     """Simulate noodle phantoms, enrol their targets, scan and score."""
     from stic.cli.output import note
-    from stic.workflows.video_demo import run_demo
+    from stic.workflows.video_demo import run_video_demo
 
     out = out or Path("stic-demo/video")
     note("Filming simulated phantoms...")
-    _print_scores(run_demo(out, seed, fetal))
+    _print_scores(run_video_demo(out, seed, fetal))
     note(f"Clips, model and pictures are in {out}; open {out / 'scan' / 'timeline.png'}")
 
 
@@ -37,12 +41,9 @@ def enroll(
 ) -> None:
     """Learn targets from template clips, and a threshold from background video."""
     from stic.config import video_settings
-    from stic.files import refuse_existing
-    from stic.workflows.video import enroll_folders, save_model
+    from stic.workflows.video_enroll import run_enroll
 
-    refuse_existing(out, force)
-    model = enroll_folders(templates, background, video_settings(method.lower()), false_alarm)
-    save_model(out, model, false_alarm)
+    model = run_enroll(templates, background, out, video_settings(method.lower()), false_alarm, force)
     print(
         f"Wrote {out}: {len(model.targets)} targets, {len(model.templates.clips)} templates, "
         f"threshold {model.threshold:.4g}"
@@ -60,25 +61,17 @@ def scan(
 ) -> None:
     """Say when the probe is over a target."""
     from stic.cli.output import note, print_json, print_table
-    from stic.workflows.video import Watch, frames_of, load_model, watch_device
+    from stic.workflows.video import scan_clip, scan_device
 
     if (clip is None) == (device is None):
         raise InputError("there is not exactly one source of video. Give a clip, or --device N.")
-    watch = Watch(load_model(model), target, keep=out is not None)
-    if clip:
-        with frames_of(clip) as (frames, frame_time):
-            watch.follow(watch.model.scan(frames, frame_time))
-    else:
-        watch.follow(watch_device(watch.model, device or 0), announce=note)
-    result = watch.result()
-    if out:
-        watch.write(out, clip)
-    if result["status"] != "ok":
+    result = scan_clip(clip, model, target, out) if clip else scan_device(device or 0, model, target, out, note)
+    if result.status != "ok":
         note("No signal: the video is frozen, black or too short.")
     if json:
-        print_json(result)
+        print_json(asdict(result))
     else:
-        print_table(["Target", "Start", "End", "Distance"], (list(event.values()) for event in result["events"]))
+        print_table(["Target", "Start", "End", "Distance"], map(astuple, result.events))
 
 
 @video.command()
@@ -91,17 +84,24 @@ def evaluate(
 ) -> None:
     """Score a model on labelled search paths."""
     from stic.cli.output import print_json
-    from stic.workflows.video import load_model
-    from stic.workflows.video_evaluation import evaluate_video
+    from stic.workflows.video_evaluate import run_video_evaluate
 
-    result = evaluate_video(dataset, load_model(model), out, baselines)
-    (print_json if json else _print_scores)(result)
+    report = run_video_evaluate(dataset, model, out, baselines)
+    if json:
+        print_json(report.to_json())
+    else:
+        _print_scores(report)
 
 
-def _print_scores(result: dict[str, Any]) -> None:
+def _print_scores(report: "VideoReport") -> None:
     from stic.cli.output import print_table
 
-    rows = [[f"AP, {name}", value] for name, value in result["ap"].items()]
-    rows += [["mAP", result["map"]], ["Targets found", f"{result['events_found']} of {result['events']}"]]
-    rows += [["False alarms a minute", result["false_alarms_per_minute"]], ["Delay (frames)", result["delay_frames"]]]
-    print_table(["Measure", "Value"], rows + [[f"mAP of {name}", v] for name, v in result.get("baselines", {}).items()])
+    rows = [
+        *((f"AP, {name}", value) for name, value in report.ap.items()),
+        ("mAP", report.map),
+        ("Targets found", f"{report.events_found} of {report.events}"),
+        ("False alarms a minute", report.false_alarms_per_minute),
+        ("Delay (frames)", report.delay_frames),
+        *((f"mAP of {name}", value) for name, value in (report.baselines or {}).items()),
+    ]
+    print_table(["Measure", "Value"], rows)

@@ -23,8 +23,8 @@ def view(
     stack: o.Stack = False,
 ) -> None:
     """See, correct and label planes in the browser."""
+    from stic.models.registry import FinderFile
     from stic.viewer.server import serve
     from stic.viewer.workspace import Workspace
-    from stic.workflows.find import model_path
 
-    serve(Workspace(source, labels, model_path(method, model), reader, blind, spacing, stack), port, browser)
+    serve(Workspace(source, labels, FinderFile.of(method, model), reader, blind, spacing, stack), port, browser)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from planes.grids import SectorGrid
 from planes.volume import Clip, Volume
+from stic import files
 from stic.errors import InputError
 from stic.io.recognise import HEAD, format_of, scan_file
 from stic.io.scan import Scan, Spacing, grid_from_spacing
@@ -24,6 +25,18 @@ def split_member(path: Path) -> tuple[Path, int | None]:
     return (path.with_name(match[1]), int(match[2])) if match and not path.exists() else (path, None)
 
 
+def source_files(path: Path) -> list[Path]:
+    """Every file on disk whose bytes make the scan: a folder's files, an archive, a header's detached data."""
+    found = files.contents(split_member(path)[0])
+    for header in list(found):
+        with header.open("rb") as file:
+            if file.read(4) == b"NRRD":
+                from stic.io.nrrd import detached_data
+
+                found += [data for data in detached_data(file, header) if data not in found]
+    return found
+
+
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     """Name the file in every error. Libraries' own words stay out: they may quote a patient's header."""
@@ -34,9 +47,10 @@ def _explained(path: Path) -> Iterator[None]:
         if str(error).startswith(str(path)):
             raise
         raise type(error)(f"{path}: {error}") from None
-    except (FileNotFoundError, PermissionError) as error:
-        cause = "no such file or folder" if isinstance(error, FileNotFoundError) else "permission denied"
-        raise InputError(f"{path}: {cause}. Check the path.") from None
+    except PermissionError:
+        raise InputError(f"{path}: permission denied. Ask for the right to read it.") from None
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file or folder. Check the path.") from None
     except MemoryError:
         raise InputError(f"{path}: too large for the free memory. Export a smaller region.") from None
     except Exception as error:
@@ -46,8 +60,13 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def open_scan(path: PathLike, spacing: Spacing = None, stack: bool = False) -> Iterator[Scan]:
-    """A file, folder or archive member, described from its header; its data can be read inside the block."""
+def open_scan(
+    path: PathLike, spacing: Spacing = None, stack: bool = False, fallback_spacing: Spacing = None
+) -> Iterator[Scan]:
+    """A file, folder or archive member, described from its header; its data can be read inside the block.
+
+    `spacing` overrides a volume's own, and `fallback_spacing` serves if it has none.
+    """
     with _explained(Path(path)), ExitStack() as resources:
         source, member = split_member(Path(path))
         if source.is_dir():
@@ -62,10 +81,12 @@ def open_scan(path: PathLike, spacing: Spacing = None, stack: bool = False) -> I
                 file.seek(0)
                 scan = scan_file(file, source, resources)
         scan = as_stack(scan) if stack else scan
+        if spacing is None and scan.grid is None:
+            spacing = fallback_spacing
         if spacing is not None and scan.kind == "volume":
             if isinstance(scan.grid, SectorGrid):
                 raise InputError("its beams fan out, so no single spacing applies. Leave out --spacing.")
-            scan = replace(scan, grid=grid_from_spacing(scan.size, spacing, scan.axes))
+            scan = replace(scan, grid=grid_from_spacing(scan.size, spacing, scan.axes), given_spacing=spacing)
         yield scan
 
 

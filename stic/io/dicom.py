@@ -7,25 +7,38 @@ from tempfile import TemporaryFile
 from typing import BinaryIO
 
 import numpy as np
-from pydicom.uid import DeflatedExplicitVRLittleEndian
+from pydicom import uid
 
 from planes.geometry import Array, affine_from
+from planes.volume import PixelHistory
 from stic.errors import InputError
 from stic.io import dicom_stream as stream
-from stic.io import kretz
+from stic.io import history, kretz
 from stic.io.dicom_file import DicomFile, read_syntax
-from stic.io.enhanced import scan_enhanced
-from stic.io.scan import MOST_BYTES, NotAScan, Scan, believable_grid, mean_step, to_grey, truncated
+from stic.io.enhanced import first_moment, scan_enhanced
+from stic.io.scan import MOST_BYTES, NotAScan, Scan, SeriesPlace, believable_grid, mean_step, to_grey, truncated
 
 _CENTIMETRES, _TWO_D, _TISSUE = 3, 1, 1
+_MOMENTS = ("TemporalPositionIdentifier", "TriggerTime", "NominalPercentageOfCardiacPhase")
+_LOSSY_CODECS = {
+    uid.JPEGBaseline8Bit: history.JPEG,
+    uid.JPEGExtended12Bit: history.JPEG,
+    uid.JPEGLSNearLossless: "ISO_14495_1",
+    uid.JPEG2000: "ISO_15444_1",
+    uid.HTJ2K: "ISO_15444_15",
+}
 _ULTRASOUND_CLASSES = tuple(f"1.2.840.10008.5.1.4.1.1.{end}" for end in ("3.1", "6.1", "6.2"))
 
 
 def scan_dicom(file: BinaryIO, resources: ExitStack) -> Scan:
     syntax = read_syntax(file)
-    if syntax == DeflatedExplicitVRLittleEndian:
+    if syntax == uid.DeflatedExplicitVRLittleEndian:
         file = _inflate(file, resources.enter_context(TemporaryFile()))  # noqa: SIM115
     dicom = DicomFile(file, syntax)
+    return replace(_scan(dicom), history=_history(dicom), place=_place(dicom))
+
+
+def _scan(dicom: DicomFile) -> Scan:
     header, places = dicom.header, dicom.tail.places
 
     for tag, (start, length) in places.items():
@@ -63,6 +76,34 @@ def scan_dicom(file: BinaryIO, resources: ExitStack) -> Scan:
         frame_time_ms=_frame_time(dicom),
         patient=dicom.patient,
     )
+
+
+def _history(dicom: DicomFile) -> PixelHistory:
+    def said(keyword: str) -> str:
+        value = dicom.header.get(keyword) or ""
+        return str(value if isinstance(value, str | bytes) else value[-1]).strip().upper()
+
+    burned_in = {"YES": True, "NO": False}.get(said("BurnedInAnnotation"))
+    flag, codec = said("LossyImageCompression"), _LOSSY_CODECS.get(dicom.syntax)
+    # Baseline JPEG always loses; the other codecs can be used without loss, if the header says so.
+    if flag != "01" and (codec is None or (flag == "00" and codec != history.JPEG)):
+        return PixelHistory(burned_in=burned_in)
+    try:
+        ratio = float(dicom.numbers("LossyImageCompressionRatio").prod())
+    except ValueError:
+        ratio = None
+    stated = history.lossy(said("LossyImageCompressionMethod") or codec, ratio)
+    return replace(stated, burned_in=burned_in)
+
+
+def _place(dicom: DicomFile) -> SeriesPlace | None:
+    series = str(dicom.header.get("SeriesInstanceUID") or "")
+    try:
+        moments = (dicom.number(keyword) for keyword in _MOMENTS)
+        moment = next((value for value in moments if value is not None), first_moment(dicom))
+        return SeriesPlace(series, dicom.number("InstanceNumber"), moment) if series else None
+    except ValueError:  # a malformed number harms nothing else
+        return None
 
 
 def _inflate(source: BinaryIO, target: BinaryIO) -> BinaryIO:

@@ -1,5 +1,6 @@
-"""Writing Enhanced US Volumes and 2D cines. They are made from nothing, so they identify nobody."""
+"""Writing Enhanced US Volumes and 2D cines. Their headers are made from nothing, so they identify nobody."""
 
+from dataclasses import replace
 from pathlib import Path
 from struct import pack
 from typing import Any
@@ -13,12 +14,14 @@ from pydicom.valuerep import format_number_as_ds
 
 from planes.geometry import Array
 from planes.grids import AffineGrid
-from planes.volume import Volume
+from planes.volume import PixelHistory, Volume
 from stic import __version__, files
 from stic.errors import InputError
 from stic.io import dicom_stream as stream
 
 _IMAGE_TYPE = ["DERIVED", "PRIMARY", "VOLUME", "RESAMPLED"]
+_UNSAID = PixelHistory()
+_UNKNOWN_METHOD, _UNKNOWN_RATIO = "UNKNOWN", 0
 _NO_DATE, _NO_TIME = "19000101", "000000"  # the standard demands some; a real one could identify a visit
 
 
@@ -33,7 +36,7 @@ def _code(value: str, scheme: str, meaning: str) -> list[Dataset]:
     return [_item(CodeValue=value, CodingSchemeDesignator=scheme, CodeMeaning=meaning)]
 
 
-def _image(storage: UID, frames: int, rows: int, columns: int) -> Dataset:
+def _image(storage: UID, frames: int, rows: int, columns: int, history: PixelHistory) -> Dataset:
     empty = "PatientName PatientID PatientBirthDate PatientSex StudyDate StudyTime ReferringPhysicianName"
     dataset = _item(
         **dict.fromkeys([*empty.split(), "StudyID", "AccessionNumber", "PatientOrientation"], ""),
@@ -58,8 +61,14 @@ def _image(storage: UID, frames: int, rows: int, columns: int) -> Dataset:
         BitsStored=8,
         HighBit=7,
         PixelRepresentation=0,
-        BurnedInAnnotation="NO",
     )
+    if history.burned_in is not None:
+        dataset.BurnedInAnnotation = "YES" if history.burned_in else "NO"
+    if history.lossy:
+        dataset.LossyImageCompression = "01"
+        # The standard demands both, whether or not the source recorded them.
+        dataset.LossyImageCompressionMethod = history.lossy_method or _UNKNOWN_METHOD
+        dataset.LossyImageCompressionRatio = f"{history.lossy_ratio or _UNKNOWN_RATIO:.4g}"
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     return dataset
@@ -88,9 +97,11 @@ def _write(path: Path, header: Dataset, groups: bytes, frames: Array) -> None:
         file.write(b"\0" * (frames.size % 2))
 
 
-def write_cine(path: Path, frames: Array, pixel_mm: float, frame_time_ms: float | None, title: str) -> None:
+def write_cine(
+    path: Path, frames: Array, pixel_mm: float, frame_time_ms: float | None, title: str, history: PixelHistory = _UNSAID
+) -> None:
     """A calibrated ultrasound multi-frame image of uint8 (time, row, column) frames."""
-    header = _image(CineStorage, *frames.shape)
+    header = _image(CineStorage, len(frames), frames.shape[1], frames.shape[2], history)
     region = _item(
         RegionSpatialFormat=1,
         RegionDataType=1,
@@ -124,8 +135,15 @@ def write_enhanced(path: Path, volume: Volume) -> None:
     axes = grid.affine[:3, :3] / spacing
     if not np.allclose(axes.T @ axes, np.eye(3), atol=1e-3):
         raise InputError(f"{path}: DICOM cannot hold this volume's skewed axes. Write NRRD or NIfTI.")
+    if volume.history.burned_in:
+        raise InputError(
+            f"{path}: the source says that it has burned-in text, which an Enhanced US Volume may not hold. "
+            "Write NRRD or NIfTI, or export the scan without annotations."
+        )
     columns, rows, depth = grid.size
-    header = _image(EnhancedUSVolumeStorage, volume.frames * depth, rows, columns)
+    history = replace(volume.history, burned_in=False)  # the only value that the standard allows here
+    header = _image(EnhancedUSVolumeStorage, volume.frames * depth, rows, columns, history)
+    header.setdefault("LossyImageCompression", "00")
     header.update(_enhanced_modules())
     pixel = [format_number_as_ds(float(step)) for step in spacing]
     measures = _item(PixelSpacing=pixel[1::-1], SliceThickness=pixel[2], SpacingBetweenSlices=pixel[2])
@@ -189,7 +207,6 @@ def _enhanced_modules() -> Dataset:
         PresentationLUTShape="IDENTITY",
         RescaleIntercept=0,
         RescaleSlope=1,
-        LossyImageCompression="00",
         AnatomicRegionSequence=_code("80891009", "SCT", "Heart"),
         ViewCodeSequence=_code("62824007", "SCT", "Transverse"),
         TransducerScanPatternCodeSequence=_code("125242", "DCM", "Volume scan pattern"),

@@ -78,6 +78,16 @@ def scan_enhanced(dicom: DicomFile) -> Scan:
     )
 
 
+def first_moment(dicom: DicomFile) -> float | None:
+    """When in the beat the first frame lies, by whichever clock it has."""
+    if not dicom.tail.frames:
+        return None
+    first = (dicom.tail.shared[0] if dicom.tail.shared else {}) | dicom.tail.frames[0]
+    types = {stream.PHASE_PERCENT: "f4", stream.TEMPORAL_INDEX: "u4"}
+    clock = next((tag for tag in _CLOCKS if tag in first), None)
+    return None if clock is None else float(np.frombuffer(first[clock], dicom.order + types.get(clock, "f8"))[0])
+
+
 def _order_in_time(dicom: DicomFile, frames: _Frames, slices: Array, depth: int) -> tuple[Array, float | None]:
     """Which frame belongs at each (phase, slice), and the milliseconds between phases if known."""
     if len(slices) == depth:

@@ -5,7 +5,7 @@ A view's status and reader are JSON in its control point's description, which Sl
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -13,8 +13,10 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from planes.geometry import Array, Finding, NotFound, Plane, transform, view_name
+from planes.geometry import Array, Finding, NotFound, Plane, transform
+from planes.heart import USUAL_SPAN_MM
 from planes.metrics import angle_deg, distance_mm
+from planes.views import view_name
 from stic import __version__, files
 from stic.errors import InputError
 
@@ -26,7 +28,6 @@ _SCHEMA = (
     "Resources/Schema/markups-schema-v1.0.3.json#"
 )
 _MOST_BYTES = 16 << 20
-_PICTURE_MM = 60.0
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ class _Note(BaseModel):
     plane: list[float] | None = Field(default=None, min_length=6, max_length=6)  # centre and normal, as written
 
 
-def write_marks(path: Path, marks: Iterable[Mark], provenance: dict[str, Any] | None = None) -> None:
-    about = {"format_version": FORMAT_VERSION, "package_version": __version__} | (provenance or {})
+def write_marks(path: Path, marks: Iterable[Mark], provenance: Mapping[str, object] | None = None) -> None:
+    about = {"format_version": FORMAT_VERSION, "package_version": __version__} | dict(provenance or {})
     document = {"@schema": _SCHEMA, "sticPlanes": about, "markups": [_markup(mark) for mark in marks]}
     files.write(path, json.dumps(document, indent=1, allow_nan=False))
 
@@ -67,7 +68,7 @@ def _markup(mark: Mark) -> dict[str, Any]:
     else:
         note.plane = [*found.center_mm.tolist(), *found.normal.tolist()]
         point |= {"position": found.center_mm.tolist(), "positionStatus": "defined"}
-        half = (found.size_mm or _PICTURE_MM) / 2
+        half = (found.size_mm or USUAL_SPAN_MM) / 2
         geometry = {
             "sizeMode": "absolute",
             "center": found.center_mm.tolist(),
@@ -83,13 +84,33 @@ def _markup(mark: Mark) -> dict[str, Any]:
 
 
 def read_marks(path: Path) -> dict[str, Mark]:
-    """The views in a markups file, or in a folder of them, since Slicer saves a file a plane."""
+    """The views in a markups file, or in a folder of them, since Slicer saves a file a plane.
+
+    A plane goes by its view's standard name, unless another plane has that very name.
+    """
+    sources = sorted(path.glob("*.json")) if path.is_dir() else [path]
+    written = [(source, mark) for source in sources for mark in _read_file(source)]
+    names = {mark.finding.view for _, mark in written}
     marks: dict[str, Mark] = {}
-    for source in sorted(path.glob("*.json")) if path.is_dir() else [path]:
-        for mark in _read_file(source):
-            if marks.setdefault(mark.finding.view, mark) is not mark:
-                raise InputError(f"{source}: two planes are named {mark.finding.view}. Keep one.")
+    for source, mark in written:
+        standard = view_name(mark.finding.view)
+        view = mark.finding.view if standard in names else standard
+        if view in marks:
+            raise InputError(f"{source}: two planes are named {view}. Keep one.")
+        marks[view] = replace(mark, finding=replace(mark.finding, view=view))
     return marks
+
+
+def holds_labels(path: Path) -> bool:
+    """Whether the file is markups of any kind but predictions; or markups too damaged to tell."""
+    with path.open("rb") as file:
+        if not re.match(rb'(\xef\xbb\xbf)?\s*\{.*"markups"', file.read(_MOST_BYTES), re.DOTALL):
+            return False
+    try:
+        marks = _read_file(path)
+    except InputError:
+        return True
+    return not marks or any(mark.is_label for mark in marks)
 
 
 def _read_file(path: Path) -> list[Mark]:
@@ -115,7 +136,7 @@ def _mark(markup: dict[str, Any], path: Path) -> Mark | None:
     first = points[0] if points else {}
     labelled = re.sub(r"[-_]\d+$", "", first.get("label", ""))
     stem = path.name[: -len(SUFFIX)] if path.name.lower().endswith(SUFFIX) else path.stem
-    view = view_name(markup.get("name") or (labelled if labelled not in ("", "P") else stem))
+    view = (markup.get("name") or (labelled if labelled not in ("", "P") else stem)).strip().upper()
     description = first.get("description", "")
     note = _Note.model_validate_json(description) if description.startswith('{"status"') else None
     placed = [point["position"] for point in points if point.get("positionStatus", "defined") == "defined"]

@@ -14,7 +14,7 @@ from planes.grids import AffineGrid
 from planes.volume import Volume
 from stic import files
 from stic.errors import InputError
-from stic.io import compressed
+from stic.io import compressed, history
 from stic.io.scan import Scan, believable_grid, check_size, mapped, to_grey, view
 
 _RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
@@ -45,7 +45,8 @@ def scan_nifti(file: BinaryIO, zipped: bool) -> Scan:
         axes = _RAS_TO_LPS @ header.get_best_affine()
     axes[:3] *= {"meter": 1000, "micron": 0.001}.get(length, 1)
     step = float(header["pixdim"][4]) * {"sec": 1000, "msec": 1, "usec": 0.001}.get(time, 0)
-    return Scan("NIfTI", frames, size, read, believable_grid(size, axes), frame_time_ms=step, axes=axes)
+    past = history.parsed(header["descrip"].item().decode("latin-1"))
+    return Scan("NIfTI", frames, size, read, believable_grid(size, axes), frame_time_ms=step, axes=axes, history=past)
 
 
 def write_nifti(path: Path, volume: Volume) -> None:
@@ -55,5 +56,6 @@ def write_nifti(path: Path, volume: Volume) -> None:
     image.set_qform(affine, 1)
     image.header.set_xyzt_units("mm", "msec" if volume.frame_time_ms else "unknown")
     image.header["pixdim"][4] = volume.frame_time_ms or 1
+    image.header["descrip"] = history.as_text(volume.history)
     with files.replacing(path) as draft:
         image.to_filename(draft)

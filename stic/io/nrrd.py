@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+from dataclasses import replace
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -16,16 +17,31 @@ from planes.grids import AffineGrid
 from planes.volume import Volume
 from stic import files
 from stic.errors import InputError
-from stic.io import compressed
+from stic.io import compressed, history
 from stic.io.scan import Scan, believable_grid, check_size, luminance, mapped, mean_step, to_grey, view
 
 _MILLIMETRES = {"m": 1000, "cm": 10, "um": 0.001, "micron": 0.001, "microns": 0.001}
 _MILLISECONDS = {"s": 1000, "sec": 1000, "ms": 1, "msec": 1}
+_HISTORY = "PixelHistory"
 _COLOURS = ("rgb-color", "rgba-color", "3-color", "4-color")
 
 
+def _header(file: BinaryIO) -> dict[str, Any]:
+    file.seek(0)
+    return dict(nrrd.read_header(iter(partial(file.readline, 1 << 20), b"")))
+
+
+def detached_data(file: BinaryIO, path: Path) -> list[Path]:
+    """The file that holds the voxels, if the header names one."""
+    try:
+        header = _header(file)
+    except Exception:  # opening the scan says what is wrong with it
+        return []
+    return [path.parent / header[key] for key in ("data file", "datafile") if key in header]
+
+
 def scan_nrrd(file: BinaryIO, path: Path) -> Scan:
-    header = nrrd.read_header(iter(partial(file.readline, 1 << 20), b""))
+    header = _header(file)
     start, sizes, dtype = file.tell(), [int(n) for n in header["sizes"]], _determine_datatype(header)
     check_size(1, [min(sizes), max(sizes)])
     kinds = [str(kind).lower() for kind in header.get("kinds", ["domain"] * len(sizes))]
@@ -49,10 +65,11 @@ def scan_nrrd(file: BinaryIO, path: Path) -> Scan:
         return to_grey(np.stack([luminance(phase) for phase in data]) if colour else data)
 
     frame_time = _frame_time(header, time[0], frames) if time else None
+    scan = Scan("NRRD", frames, size, read, frame_time_ms=frame_time, history=history.parsed(header.get(_HISTORY, "")))
     if len(size) == 2:
-        return Scan("NRRD", frames, size, read, frame_time_ms=frame_time)
+        return scan
     axes = _affine(header, directions, spatial)
-    return Scan("NRRD", frames, size, read, believable_grid(size, axes), frame_time_ms=frame_time, axes=axes)
+    return replace(scan, grid=believable_grid(size, axes), axes=axes)
 
 
 def _reader(file: BinaryIO, path: Path, header: dict[str, Any], start: int, shape: list[int], dtype: Any) -> Any:
@@ -117,5 +134,7 @@ def write_nrrd(path: Path, volume: Volume) -> None:
         }
     else:
         data = data[0]
+    if note := history.as_text(volume.history):
+        header[_HISTORY] = note
     with files.replacing(path) as draft, draft.open("wb") as file:
         nrrd.write(file, data, header | {"encoding": "raw"}, index_order="C")

@@ -4,14 +4,14 @@ import mmap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from planes.geometry import Array, affine_from
 from planes.grids import AffineGrid, Grid
-from planes.volume import Clip, Volume
+from planes.volume import Clip, PixelHistory, Volume
 from stic.errors import InputError
 
 MOST_BYTES = 4 << 30  # of decoded voxels or pixels
@@ -25,6 +25,27 @@ Spacing = Sequence[float] | None
 
 class NotAScan(InputError):
     """A file of some other kind, which a walk over a folder passes by."""
+
+
+@dataclass(frozen=True)
+class SeriesPlace:
+    """Where a DICOM header puts its file among others. `series` is a UID, and must never be output."""
+
+    series: str
+    instance: float | None
+    moment: float | None  # in the beat, in any unit
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What may be said of a scan: nothing in it identifies anybody."""
+
+    kind: str
+    format: str
+    frames: int
+    size: list[int]
+    spacing_mm: list[float] | None
+    frame_time_ms: float | None
 
 
 @dataclass(frozen=True)
@@ -44,6 +65,9 @@ class Scan:
     patient: str = ""
     axes: Array | None = None  # of a volume with no `grid`: an affine to keep directions and origin from
     stream: Callable[[], Iterator[Array]] | None = None  # a video's frames, one at a time
+    history: PixelHistory = PixelHistory()
+    place: SeriesPlace | None = None
+    given_spacing: Spacing = None  # the user's, if `grid` comes from it
 
     def __post_init__(self) -> None:
         check_size(1 if self.stream else self.frames, self.size)
@@ -54,16 +78,11 @@ class Scan:
     def kind(self) -> str:
         return "volume" if len(self.size) == 3 else "clip"
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         spacing = self.grid.spacing_mm if self.grid else self.pixel_mm
-        return {
-            "kind": self.kind,
-            "format": self.format,
-            "frames": self.frames,
-            "size": list(self.size),
-            "spacing_mm": None if spacing is None else [round(float(step), 6) for step in spacing],
-            "frame_time_ms": self.frame_time_ms and round(self.frame_time_ms, 4),
-        }
+        rounded = None if spacing is None else [round(float(step), 6) for step in spacing]
+        frame_time = self.frame_time_ms and round(self.frame_time_ms, 4)
+        return Summary(self.kind, self.format, self.frames, list(self.size), rounded, frame_time)
 
     def require_grid(self) -> Grid:
         if self.kind == "clip":
@@ -77,7 +96,7 @@ class Scan:
 
     def volume(self) -> Volume:
         grid = self.require_grid()
-        return Volume(self.read(), grid, self.frame_time_ms)
+        return Volume(self.read(), grid, self.frame_time_ms, self.history)
 
     def clip(self) -> Clip:
         if self.kind == "volume":

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,16 +12,37 @@ from stic import files
 from stic.errors import InputError
 
 _MOST_BYTES = 64 << 20
+_MOST_TITLE_LINES = 1000
+_MOST_HEADING_LINES = 8  # a quoted heading may be wrapped
+_SEPARATORS = ",;\t|"
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_PATH = re.compile(r"\w[./\\][A-Za-z]")  # every row names a file
+_KNOWN_COLUMNS = (
+    *("volume", "labels", "diagnosis", "patient", "spacing", "stack", "reader"),
+    *("clip", "target", "start_frame", "end_frame"),
+)
+_SPELLINGS = {name.replace("_", "") + suffix: name for name in _KNOWN_COLUMNS for suffix in ("", "id", "mm")}
+_LABEL_COLUMNS = ("labels", "diagnosis", "target")
+
+
+class NotATable(InputError):
+    """A file with no header line that names the required columns."""
 
 
 @dataclass
 class Table:
-    """`rows` have lower-case column names as keys; `lines` gives each row's line in the file."""
+    """`rows` have the names that `column_names` gives as keys; `lines` gives each row's line in the file."""
 
     columns: list[str]
     rows: list[dict[str, str]]
     lines: list[int]
+
+
+def column_names(headings: Sequence[str]) -> list[str]:
+    """In lower case, with underscores. `Patient ID` is the known column `patient`, unless that stands beside it."""
+    plain = [re.sub(r"[\s-]+", "_", _cell(heading).lower()) for heading in headings]
+    known = [_SPELLINGS.get(re.sub(r"[^\w;|]|_", "", name)) for name in plain]
+    return [name if meant is None or meant in plain else meant for name, meant in zip(plain, known, strict=True)]
 
 
 def _cell(text: str) -> str:
@@ -31,43 +52,93 @@ def _cell(text: str) -> str:
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """The table under the first line that names the `required` columns, whatever separates them."""
+    lines = _lines(path)
+    for separator in _SEPARATORS:
+        for number in range(min(len(lines), _MOST_TITLE_LINES)):
+            try:
+                headings = next(_reader(lines[number : number + _MOST_HEADING_LINES], separator))
+            except csv.Error:
+                continue
+            columns = column_names(headings)
+            if set(required) <= set(columns) and not any(mark in "".join(columns) for mark in _SEPARATORS[1:]):
+                return _body(path, _records(path, lines, number, separator), columns)
+    if "\0" in "".join(lines[:_MOST_TITLE_LINES]):
+        raise NotATable(f"{path}: not CSV text. If it is a spreadsheet, save it as CSV.")
+    raise NotATable(f"{path}: no line names the columns {', '.join(required)}. Add that header line.")
+
+
+def _lines(path: Path) -> list[str]:
+    from ftfy import guess_bytes
+
     try:
         if path.stat().st_size > _MOST_BYTES:
-            raise InputError(f"{path}: over {_MOST_BYTES >> 20} MB, too large for a dataset. Give a CSV file.")
-        text = path.read_text("utf-8-sig")
-        for separator in ",;\t|":
-            reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            for cells in reader:
-                columns = [re.sub(r"[\s-]+", "_", _cell(cell).lower()) for cell in cells]
-                if set(required) <= set(columns) and not any(mark in "".join(columns) for mark in ";\t|"):
-                    return _body(path, reader, columns)
+            raise NotATable(f"{path}: over {_MOST_BYTES >> 20} MB, too large for a dataset. Give a CSV file.")
+        text, _ = guess_bytes(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    except (UnicodeError, csv.Error):
-        raise InputError(f"{path}: not CSV text in UTF-8. Save it as 'CSV UTF-8'.") from None
-    raise InputError(f"{path}: no line names the columns {', '.join(required)}. Add that header line.")
+    except UnicodeError:
+        raise NotATable(f"{path}: its text is damaged or cut short. Save it again as CSV.") from None
+    return io.StringIO(text.removeprefix("\ufeff") + "\n", newline=None).readlines()
 
 
-def _body(path: Path, reader: Any, columns: list[str]) -> Table:
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _records(path: Path, lines: list[str], header: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record from the `header` on, with the number of its first line."""
+    reader, start = _reader(lines[header:], separator), header
+    try:
+        for cells in reader:
+            end = header + reader.line_num
+            if any("\n" in cell for cell in cells):
+                _check_quotes(lines[start:end], cells, separator)
+            yield start + 1, cells
+            start = end
+    except csv.Error:
+        raise InputError(f"{path}, line {start + 1}: a quotation mark is not closed. Close it, or remove it.") from None
+
+
+def _check_quotes(lines: list[str], cells: list[str], separator: str) -> None:
+    """A quoted cell may run over several lines, but not to the file's end, nor over whole rows."""
+    next(_reader(lines, separator, strict=True))
+    swallowed = [line for cell in cells for line in cell.split("\n")[1:]]
+    if any(line.count(separator) >= len(cells) - 1 and _PATH.search(line) for line in swallowed):
+        raise csv.Error
+
+
+def _body(path: Path, records: Iterator[tuple[int, list[str]]], columns: list[str]) -> Table:
     named = [name for name in columns if name]
     if len(set(named)) < len(named):
-        raise InputError(f"{path}: two columns have the same name. Rename one.")
-    table = Table(named, [], [])
-    for raw in reader:
+        twice = next(name for name in named if named.count(name) > 1)
+        raise InputError(f"{path}: two columns have the same name, {twice!r}. Rename one.")
+    table, (_, headings) = Table(named, [], []), next(records)
+    header = [_cell(heading).lower() for heading in headings]
+    for line, raw in records:
         cells = [_cell(cell) for cell in raw]
         if any("\0" in cell for cell in cells):
-            raise InputError(f"{path}, line {reader.line_num}: a cell holds a NUL character. Retype that cell.")
+            raise InputError(f"{path}, line {line}: a cell holds a NUL character. Retype that cell.")
         if any(cells[len(columns) :]):
-            raise InputError(
-                f"{path}, line {reader.line_num}: more cells than columns. Quote cells that hold the separator."
-            )
-        if any(cells) and [cell.lower() for cell in cells] != columns:
+            raise InputError(f"{path}, line {line}: more cells than columns. Quote cells that hold the separator.")
+        if any(cells) and [cell.lower() for cell in cells] != header:
             table.rows.append(dict.fromkeys(named, "") | {n: c for n, c in zip(columns, cells, strict=False) if n})
-            table.lines.append(reader.line_num)
+            table.lines.append(line)
     return table
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+def holds_labels(path: Path) -> bool:
+    """Whether the file is a dataset with labels, diagnoses or marked targets; or one too damaged to tell."""
+    for key in ("volume", "clip"):
+        try:
+            return any(row.get(name) for row in read_table(path, [key]).rows for name in _LABEL_COLUMNS)
+        except NotATable:
+            continue
+        except InputError:
+            return True
+    return False
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` drops."""
 
     def safe(value: Any) -> Any:

@@ -8,12 +8,17 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from planes.geometry import Array
+from planes.volume import PixelHistory
 from stic.errors import InputError
+from stic.io import history
 from stic.io.scan import Scan, check_size, to_grey, truncated
 
 # FFmpeg and OpenCV would print their own complaints beside ours.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+
+_LOSSLESS_CODECS = (b"ffv1", b"hfyu", b"ffvh", b"mpng", b"png ", b"lags", b"y800", b"grey", b"i420", b"dib ", b"raw ")
+_CODEC_TERMS = {b"mjpg": history.JPEG, b"mpg2": "ISO_13818_2", b"h264": "ISO_14496_10", b"hevc": "ISO_23008_2"}
 
 
 @contextmanager
@@ -49,6 +54,7 @@ def scan_video(file: BinaryIO, counts_frames: bool) -> Scan:
             raise InputError("this video is damaged or its codec is unknown. Export it again as AVI or MP4.")
         size = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
         rate, stated = capture.get(cv2.CAP_PROP_FPS), int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
+        codec = int(capture.get(cv2.CAP_PROP_FOURCC)).to_bytes(8, "little", signed=True)[:4].lower()
         check_size(1, size)
         frames = 0
         while capture.grab():  # only decoding tells how many frames an MPEG has
@@ -60,8 +66,16 @@ def scan_video(file: BinaryIO, counts_frames: bool) -> Scan:
         check_size(frames, size)
         return np.fromiter(stream_video(file), np.dtype((np.uint8, size[::-1])), frames)
 
+    ratio = frames * size[0] * size[1] / os.fstat(file.fileno()).st_size
+    lossless = codec in _LOSSLESS_CODECS or (not any(codec) and ratio <= 1)  # raw frames may name no codec
     return Scan(
-        "video", frames, size, read, frame_time_ms=1000 / rate if rate > 0 else None, stream=lambda: stream_video(file)
+        "video",
+        frames,
+        size,
+        read,
+        frame_time_ms=1000 / rate if rate > 0 else None,
+        stream=lambda: stream_video(file),
+        history=PixelHistory() if lossless else history.lossy(_CODEC_TERMS.get(codec), ratio),
     )
 
 
@@ -80,4 +94,6 @@ def scan_picture(file: BinaryIO) -> Scan:
     def read() -> Array:
         return np.fromiter(map(grey, ImageSequence.Iterator(image)), np.dtype((np.uint8, size[::-1])), frames)
 
-    return Scan(str(image.format), frames, size, read, frame_time_ms=image.info.get("duration"))
+    jpeg = image.format in ("JPEG", "MPO") or "jpeg" in str(image.info.get("compression"))
+    past = history.lossy(history.JPEG, None) if jpeg else PixelHistory()
+    return Scan(str(image.format), frames, size, read, frame_time_ms=image.info.get("duration"), history=past)

@@ -1,1 +1,1 @@
-"""The shipped models, and the recipes that rebuild them: ``python -m stic.models NAME``."""
+"""Model files: their typed headers, the registry of their kinds, and the shipped weights."""

@@ -3,14 +3,9 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
-from stic.config import embedding_settings
-from stic.modelfile import SHIPPED
-from stic.models import pose, stills
-from stic.workflows.embedding import train_embedding
-from stic.workflows.parallel import Workers
-from stic.workflows.subjects import TRAINING_SEEDS, PhantomSubject
-
-EMBEDDING_VOLUMES = 185
+from stic.models.container import SHIPPED
+from stic.parallel import Workers
+from stic.training.shipped import embedding, pose, stills
 
 
 def main() -> None:
@@ -23,10 +18,9 @@ def main() -> None:
     options = parser.parse_args()
     out = options.out or SHIPPED / f"{options.name}.safetensors"
     if options.name == "pose":
-        pose.build(out)
+        pose.build(out, Workers(options.jobs))
     elif options.name == "embedding":
-        subjects = [PhantomSubject(TRAINING_SEEDS + 1 + n) for n in range(EMBEDDING_VOLUMES)]
-        train_embedding(subjects, out, embedding_settings(), options.cache, Workers(options.jobs))
+        embedding.build(out, options.cache, Workers(options.jobs))
     else:
         stills.build(out, options.stills or parser.error("stills needs --stills FOLDER"))
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from stic import files
+from stic.datasets.dataset import COLUMNS, Entry, spacing_cell
 from stic.errors import InputError
-from stic.io.dataset import COLUMNS, Entry
 from stic.io.markups import SUFFIX, Mark, read_marks, write_marks
 from stic.io.table import Table, read_table, resolve, write_table
 
@@ -48,7 +48,7 @@ class LabelBook:
 
     def _revision(self, row: dict[str, str]) -> str:
         path = resolve(self.dataset, row["labels"]) if row.get("labels") else None
-        content = files.digest(path) if path and path.exists() else ""
+        content = files.digest(files.contents(path)) if path and path.exists() else ""
         return hashlib.sha256(f"{content} {row.get('diagnosis', '')}".encode()).hexdigest()[:16]
 
     def read(self, entry: Entry) -> tuple[dict[str, Mark], str, str]:
@@ -73,7 +73,7 @@ class LabelBook:
             # Only files in this form are rewritten: one made in Slicer or by a batch may hold more than labels.
             own = f"labels/{files.safe_name(row['volume'] + '/' + self._reader)}{SUFFIX}"
             row |= {"labels": own, "diagnosis": diagnosis, "reader": self._reader, "stack": "yes" * entry.stack}
-            row["spacing"] = row.get("spacing") or " ".join(map(str, entry.spacing or ()))
+            row["spacing"] = row.get("spacing") or spacing_cell(entry.spacing)
             earlier = self._marks(row)
             if earlier and revision == self._revision({}):  # left by a crash before its row was written
                 marks = list((earlier | {mark.finding.view: mark for mark in marks}).values())

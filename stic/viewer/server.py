@@ -1,34 +1,39 @@
 """The viewer's web server. It listens on loopback, and names volumes by number, never by path."""
 
+import mimetypes
 import os
 import secrets
 import socket
 import threading
 import webbrowser
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import uvicorn
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.routing import Route
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from planes.geometry import NotFound, Plane, view_name
+from planes.geometry import NotFound, Plane
 from stic.errors import InputError
 from stic.io.markups import Mark, Status
+from stic.render import pictures
 from stic.viewer.labelbook import Conflict
 from stic.viewer.workspace import Workspace
-from stic.workflows import pictures
 
-_STATIC = {path.name: path for path in (Path(__file__).parent / "static").iterdir()}
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_STATIC = Path(__file__).parent / "static"
+_EXPORT_PIXELS = 600
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
@@ -66,7 +71,7 @@ class _View(BaseModel):
     plane: _Geometry | None = None
 
     def mark(self) -> Mark:
-        view = view_name(self.view)
+        view = self.view.strip().upper()
         if self.status == "absent" or self.plane is None:
             return Mark(NotFound(view, "marked absent"), "absent" if self.status == "absent" else "predicted")
         return Mark(self.plane.plane(view, self.confidence if self.status == "accepted" else None), self.status)
@@ -108,59 +113,73 @@ def _export(workspace: Workspace, index: int, body: bytes) -> Response:
     if sent.plane is None:
         raise InputError("This view has no plane to export.")
     shown = volume if sent.format == "gif" else volume.phase(sent.phase % volume.frames)
-    images = pictures.annotated(*pictures.cine_of(shown, sent.plane.plane()), sent.view, 600)
+    images = pictures.Cine.of(shown, sent.plane.plane(), sent.view, _EXPORT_PIXELS).images
     content = pictures.gif(images, volume.frame_time_ms) if sent.format == "gif" else pictures.png(images[0])
     name = f"{workspace.export_name(index, sent.view)}.{sent.format}"
     return Response(content, media_type=f"image/{sent.format}", headers={"X-File-Name": name})
 
 
+class _Guard:
+    """Lets through only small requests under the token, and marks every answer as private."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app, self._token = app, token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_privately(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        answer = self._refusal(Request(scope)) if scope["type"] == "http" else None
+        await (answer or self._app)(scope, receive, send_privately)
+
+    def _refusal(self, request: Request) -> Response | None:
+        first_part = request.scope["path"].removeprefix("/").partition("/")[0]
+        if not secrets.compare_digest(first_part.encode(), self._token):
+            return Response("Open the address that `stic view` printed.", 403)
+        if int(request.headers.get("content-length", "0")) > _MOST_BODY or "transfer-encoding" in request.headers:
+            return Response(status_code=413)
+        return None
+
+
+def _explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, InputError):
+        return JSONResponse({"error": str(error)}, 409 if isinstance(error, Conflict) else 400)
+    if isinstance(error, OSError):
+        return JSONResponse({"error": f"{error.strerror}. Check the folder, or start with --labels DIR."}, 507)
+    return JSONResponse({"error": "The request is malformed."}, 400)
+
+
 def application(workspace: Workspace, token: str) -> Starlette:
     """Every address starts with the token, the page's own files too."""
 
-    def endpoint(answer: Callable[[dict[str, Any], bytes], Response]) -> Callable[[Request], Awaitable[Response]]:
+    def of_case(name: str, method: str, action: Callable[[Workspace, int, bytes], Response]) -> Route:
         async def handle(request: Request) -> Response:
-            place, length = request.path_params, request.headers.get("content-length", "0")
-            if not secrets.compare_digest(place.get("token", "").encode(), token.encode()):
-                return Response("Open the address that `stic view` printed.", 403)
-            if place.get("index", 0) >= len(workspace.entries) or place.get("name", "index.html") not in _STATIC:
+            index = request.path_params["index"]
+            if index >= len(workspace.entries):
                 return Response(status_code=404)
-            if int(length) > _MOST_BODY or "transfer-encoding" in request.headers:
-                return Response(status_code=413)
-            try:
-                response = await run_in_threadpool(answer, place, await request.body())
-            except InputError as error:
-                response = JSONResponse({"error": str(error)}, 409 if isinstance(error, Conflict) else 400)
-            except ValueError:
-                response = JSONResponse({"error": "The request is malformed."}, 400)
-            except OSError as error:
-                response = JSONResponse(
-                    {"error": f"{error.strerror}. Check the folder, or start with --labels DIR."}, 507
-                )
-            response.headers.update(_HEADERS)
-            return response
+            return await run_in_threadpool(action, workspace, index, await request.body())
 
-        return handle
+        return Route(f"/cases/{{index:int}}{name}", handle, methods=[method])
 
-    def static(place: dict[str, Any], _: bytes) -> Response:
-        path = _STATIC[place.get("name", "index.html")]
-        return Response(path.read_bytes(), media_type=_TYPES[path.suffix])
-
-    def post(name: str, action: Callable[[Workspace, int, bytes], Response]) -> Route:
-        handler = endpoint(lambda place, body: action(workspace, place["index"], body))
-        return Route(f"/{{token}}/cases/{{index:int}}/{name}", handler, methods=["POST"])
-
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise, and browsers then refuse it
     routes = [
-        Route("/", endpoint(static)),
-        Route("/{token}/", endpoint(static)),
-        Route("/{token}/worklist", endpoint(lambda *_: JSONResponse(workspace.worklist()))),
-        Route("/{token}/cases/{index:int}", endpoint(lambda place, _: JSONResponse(workspace.case(place["index"])))),
-        post("slices", _slices),
-        post("save", _save),
-        post("export", _export),
-        Route("/{token}/{name}", endpoint(static)),
+        Route("/worklist", lambda _: JSONResponse(asdict(workspace.worklist()))),
+        Route("/name", lambda request: JSONResponse(workspace.view_name(request.query_params.get("typed", "")))),
+        of_case("", "GET", lambda workspace, index, _: JSONResponse(workspace.case(index).to_json())),
+        of_case("/slices", "POST", _slices),
+        of_case("/save", "POST", _save),
+        of_case("/export", "POST", _export),
+        Mount("/", StaticFiles(directory=_STATIC, html=True)),
     ]
     return Starlette(
-        routes=routes, middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])]
+        routes=[Mount(f"/{token}", routes=routes)],
+        middleware=[
+            Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"]),
+            Middleware(_Guard, token),
+        ],
+        exception_handlers={ValueError: _explain, OSError: _explain},
     )
 
 

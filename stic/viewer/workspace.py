@@ -1,74 +1,120 @@
 """What the viewer has open: the worklist, its volumes, their predictions and their labels."""
 
-import json
 import threading
 from collections import OrderedDict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from planes.candidates import Candidates
-from planes.geometry import SYNONYMS, Finding, NotFound, Plane
+from planes.geometry import Finding, NotFound, Plane
 from planes.metrics import angle_deg, distance_mm
+from planes.views import view_name
 from planes.volume import Volume
 from stic import files
+from stic.datasets import survey
+from stic.datasets.batches import Marker, Record
+from stic.datasets.dataset import Entry
 from stic.errors import InputError
 from stic.io import split_member
-from stic.io.dataset import Entry
 from stic.io.markups import Mark
+from stic.io.results import finding_to_json
 from stic.io.scan import Spacing
-from stic.modelfile import read_header
+from stic.models.registry import FinderFile
 from stic.viewer.labelbook import LabelBook
-from stic.workflows import survey
-from stic.workflows.batch import read_record
-from stic.workflows.find import finding_from_json, finding_to_json, load_finder
+from stic.workflows.find import search
 
 _OPEN_VOLUMES = 2
 
 
+@dataclass(frozen=True)
+class WorkItem:
+    id: int
+    name: str
+    confidence: float | None  # of its least confident view, once that is known
+    labelled: bool
+
+
+@dataclass(frozen=True)
+class Worklist:
+    items: list[WorkItem]
+    blind: bool
+    reader: str
+
+
+@dataclass(frozen=True)
+class OpenCase:
+    id: int
+    name: str
+    frames: int
+    frame_time_ms: float | None
+    spacing_mm: float
+    middle: Plane  # of the sweep
+    views: list[Mark]
+    diagnosis: str
+    revision: str
+
+    def to_json(self) -> dict[str, Any]:
+        views = [finding_to_json(mark.finding) | {"status": mark.status} for mark in self.views]
+        return vars(self) | {"middle": finding_to_json(self.middle), "views": views}
+
+
 class Workspace:
     def __init__(
-        self, source: Path, labels: Path | None, model: Path, reader: str, blind: bool, spacing: Spacing, stack: bool
+        self,
+        source: Path,
+        labels: Path | None,
+        model: FinderFile,
+        reader: str,
+        blind: bool,
+        spacing: Spacing,
+        stack: bool,
     ) -> None:
         self.reader, self.blind, self._model = reader, blind, model
         if not split_member(source)[0].exists():
             raise InputError(f"{source}: no such file or folder. Check the path.")
-        results = source if (source / survey.BATCH_MARKER).is_file() else None
-        home = source if source.is_dir() else source.parent
-        if results:
-            about = json.loads((results / survey.BATCH_MARKER).read_bytes())
-            source, spacing, stack = (
-                (results / about["source"]).resolve(),
-                spacing or about["spacing"],
-                about["stack"],
-            )
-            if not source.exists():
+        home, batch = source if source.is_dir() else source.parent, Marker.read(source)
+        if batch:
+            source, spacing, stack = (home / batch.source).resolve(), batch.fallback_spacing or spacing, batch.stack
+            if not split_member(source)[0].exists():
                 raise InputError(
-                    f"{results}: its volumes are no longer at {source}. Put them there, or open their folder."
+                    f"{home}: its volumes are no longer at {source}. Put them there, or open their folder."
                 )
-        own_dataset = source.suffix.lower() == ".csv" and not (labels or results)
+        own_dataset = source.suffix.lower() == ".csv" and not (labels or batch)
         self.book = LabelBook(source if own_dataset else (labels or home) / "dataset.csv", reader)
-        self.entries = self._usable(source, spacing, stack)
+        self.entries = self._usable(source, spacing, stack, batch.spacing if batch else None)
         self._volumes: OrderedDict[int, Volume] = OrderedDict()
-        self._predictions: dict[int, list[Finding]] = {}
+        self._predictions = self._recorded(home) if batch and not blind else {}
         self._loading, self._finding = threading.Lock(), threading.Lock()
-        for index, entry in enumerate(self.entries):
-            if results and not blind and (record := read_record(results, entry)) and record["status"] == "done":
-                self._predictions[index] = [finding_from_json(plane) for plane in record["planes"]]
 
-    def _usable(self, source: Path, spacing: Spacing, stack: bool) -> list[Entry]:
+    def _usable(self, source: Path, spacing: Spacing, stack: bool, override: Spacing) -> list[Entry]:
         listed = survey.discover(self.book.dataset, spacing, stack) if self.book.has_rows() else []
         known = {entry.path.resolve(): entry for entry in listed}
         found = {entry.path.resolve(): entry for entry in survey.discover(source, spacing, stack)}
-        entries = [replace(known.get(path, entry), name=entry.name) for path, entry in found.items()]
-        described = [survey.describe(entry)[0] for entry in entries]
-        usable = [entry for entry, row in zip(entries, described, strict=True) if row["usable"]]
+        described = []
+        for path, entry in found.items():
+            listing = known.get(path, entry)  # labels were placed at the spacing of their own row
+            own_spacing = listing.spacing or entry.spacing or override
+            described.append(survey.describe(replace(listing, name=entry.name, spacing=own_spacing)))
+        usable = [one.entry for one in described if one.usable]
         if not usable:
-            why = described[0]["reason"] if len(described) == 1 else "it holds no usable volume. Run `stic info` on it."
+            why = described[0].reason if len(described) == 1 else "it holds no usable volume. Run `stic info` on it."
             raise InputError(f"{source}: {why}")
         return usable
+
+    def _recorded(self, results: Path) -> dict[int, list[Finding]]:
+        """A batch's planes, where they were found at the spacing that the volume is now opened with."""
+        predictions = {}
+        for index, entry in enumerate(self.entries):
+            record = Record.read(results, entry)
+            if record and record.planes and record.settings.given_spacing == (entry.spacing and list(entry.spacing)):
+                predictions[index] = record.planes
+        return predictions
+
+    def view_name(self, typed: str) -> str:
+        return view_name(typed, self._model.header.views)
 
     def volume(self, index: int) -> Volume:
         with self._loading:
@@ -81,13 +127,13 @@ class Workspace:
 
     def predictions(self, index: int, volume: Volume | None = None) -> list[Finding]:
         if self.blind:
-            return [NotFound(view, "not placed yet") for view in read_header(self._model)["views"]]
+            return [NotFound(view, "not placed yet") for view in self._model.header.views]
         if index not in self._predictions:
             with self._finding:
                 if index not in self._predictions:
-                    finder = load_finder(model=self._model)
-                    self._predictions[index] = finder.run(
-                        volume or self.volume(index), threads=1 if volume else None
+                    threads = 1 if volume else None  # in the background, leave cores for the page
+                    self._predictions[index] = search(
+                        volume or self.volume(index), self._model, threads=threads
                     ).findings
         return self._predictions[index]
 
@@ -102,17 +148,15 @@ class Workspace:
             except InputError:
                 continue
 
-    def worklist(self) -> dict[str, Any]:
-        labelled = self.book.labelled()
-        items: list[dict[str, Any]] = []
+    def worklist(self) -> Worklist:
+        labelled, items = self.book.labelled(), []
         for index, entry in enumerate(self.entries):
             confidence = min((found.confidence or 0.0 for found in self._predictions.get(index, ())), default=None)
-            done = entry.path.resolve() in labelled
-            items.append({"id": index, "name": entry.name, "confidence": confidence, "labelled": done})
-        items.sort(key=lambda item: 2 if item["confidence"] is None else item["confidence"])
-        return {"items": items, "blind": self.blind, "reader": self.reader}
+            items.append(WorkItem(index, entry.name, confidence, entry.path.resolve() in labelled))
+        items.sort(key=lambda item: np.inf if item.confidence is None else item.confidence)
+        return Worklist(items, self.blind, self.reader)
 
-    def case(self, index: int) -> dict[str, Any]:
+    def case(self, index: int) -> OpenCase:
         volume = self.volume(index)
         labels, diagnosis, revision = self.book.read(self.entries[index])
         marks = {found.view: Mark(found, "predicted") for found in self.predictions(index)}
@@ -121,18 +165,17 @@ class Workspace:
             marks[view] = marks.get(view, mark) if hidden else mark
         candidates = Candidates.of(volume)
         middle = candidates.upright(candidates.frame[:3, 3], candidates.frame[:3, 2])
-        return {
-            "id": index,
-            "name": self.entries[index].name,
-            "frames": volume.frames,
-            "frame_time_ms": volume.frame_time_ms,
-            "spacing_mm": float(np.min(volume.spacing_mm)),
-            "middle": finding_to_json(middle),
-            "views": [finding_to_json(mark.finding) | {"status": mark.status} for mark in marks.values()],
-            "diagnosis": diagnosis,
-            "synonyms": SYNONYMS,
-            "revision": revision,
-        }
+        return OpenCase(
+            id=index,
+            name=self.entries[index].name,
+            frames=volume.frames,
+            frame_time_ms=volume.frame_time_ms,
+            spacing_mm=float(np.min(volume.spacing_mm)),
+            middle=middle,
+            views=list(marks.values()),
+            diagnosis=diagnosis,
+            revision=revision,
+        )
 
     def save(self, index: int, marks: list[Mark], diagnosis: str, revision: str) -> str:
         """Predictions are dropped, and a label that is unchanged keeps its reader."""

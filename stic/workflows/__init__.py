@@ -1,1 +1,1 @@
-"""What the commands do, callable from Python."""
+"""A module for each command, which reads, calls and writes."""

@@ -1,174 +1,179 @@
-"""A whole cohort. Each volume's record is written last, so a run can stop anywhere and go on later."""
+"""`stic batch`: a whole cohort, in a run that can stop anywhere and go on later."""
 
 import errno
-import json
-from dataclasses import dataclass
-from functools import partial
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
+from planes.geometry import Finding, Plane
 from stic import __version__, files
+from stic.datasets import batches, survey
+from stic.datasets.batches import Marker, Record, Settings
+from stic.datasets.dataset import Entry, spacing_cell
 from stic.errors import InputError
-from stic.io import open_scan, split_member
-from stic.io.dataset import Entry
+from stic.io import source_files, split_member
+from stic.io.outputs import ResultFolder
 from stic.io.scan import NotAScan, Spacing
 from stic.io.table import write_table
-from stic.modelfile import read_header
-from stic.workflows import survey
-from stic.workflows.contact_sheet import write_contact_sheet
-from stic.workflows.find import RESULT_FORMAT_VERSION, load_finder, model_path
-from stic.workflows.parallel import Workers
-from stic.workflows.report import write_report
+from stic.models.registry import FinderFile
+from stic.parallel import Workers
+from stic.render.contact_sheet import Card, write_contact_sheet
+from stic.workflows import find
 
-_RECORD = "record.json"
-_GEOMETRY = {"center_mm": "center", "normal": "normal", "x_axis": "x_axis"}
-_COLUMNS = ["volume", "view", "status", "confidence", "message"]
-_COLUMNS += [f"{name}_{axis}" for name in _GEOMETRY.values() for axis in "xyz"] + ["method", "folder"]
-
-Record = dict[str, Any]
+TABLE, SHEET = "results.csv", "index.html"
+_GEOMETRY = [f"{name}_{axis}" for name in ("center", "normal", "x_axis") for axis in "xyz"]
+_COLUMNS = ["volume", "view", "status", "confidence", "message", *_GEOMETRY, "method", "folder", "spacing"]
+_TRIES = 3  # at a file that changes while it is read
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
-class Batch:
+class Row:
+    """Of the results table: one view of one volume."""
+
+    volume: str
+    view: str
+    status: str
+    message: str = ""
+    confidence: float | None = None
+    geometry: tuple[float, ...] = ()
+    folder: str = ""
+    spacing: str = ""
+
+
+@dataclass(frozen=True)
+class _Batch:
     out: Path
-    model: Path
+    model: FinderFile
     model_digest: str
-    method: str
-    views: list[str]
 
-    def folder(self, entry: Entry) -> Path:
-        return result_folder(self.out, entry)
-
-    def settings(self, entry: Entry) -> list[Any]:
-        return [__version__, self.model_digest, entry.spacing and list(entry.spacing), entry.stack]
+    def settings(self, entry: Entry, spacing: Spacing) -> Settings:
+        return Settings(__version__, self.model_digest, list(spacing) if spacing else None, entry.stack)
 
     def current(self, entry: Entry) -> Record | None:
-        """The entry's record, if it was made from this very file with these settings."""
-        record = read_record(self.out, entry)
-        return record if record and record.get("settings") == self.settings(entry) else None
+        """The entry's record, if it was made from these very files with these settings."""
+        record = Record.read(self.out, entry)
+        if record is None:
+            return None
+        spacing = entry.spacing or (entry.fallback_spacing if record.lacked_spacing else None)
+        return record if record.settings == self.settings(entry, spacing) else None
 
     def is_finished(self, entry: Entry) -> bool:
         """A file that was only touched or copied gets its new signature, so that it is not hashed again."""
         signature, record = _signature(entry), self.current(entry)
-        if not record or record["status"] == "error":
+        if not record or record.status == "error":
             return False
-        if record["signature"] != signature:
-            self.save(entry, record | {"signature": signature})
+        if record.signature != signature:
+            replace(record, signature=signature).save(self.out, entry)
         return True
 
-    def save(self, entry: Entry, record: Record) -> None:
-        stamped = record | {"format_version": RESULT_FORMAT_VERSION, "settings": self.settings(entry)}
-        files.write(self.folder(entry) / _RECORD, json.dumps(stamped))
+    def process(self, entry: Entry) -> None:
+        """A record is kept only if the files were untouched from before they were read until they were hashed."""
+        batches.forget(self.out, entry)
+        for _ in range(_TRIES):
+            signature, record = _signature(entry), self._find(entry)
+            digest = files.digest(source_files(entry.path))
+            if _signature(entry) == signature:
+                replace(record, signature=signature, digest=digest).save(self.out, entry)
+                return
+        raise InputError("it kept changing while it was read. Run again once it has been copied.")
 
-    def rows(self, entry: Entry, record: Record) -> list[dict[str, Any]]:
-        base = {"volume": entry.name, "method": self.method}
-        if record["status"] != "done":
-            return [
-                base | {"view": view, "status": record["status"], "message": record["message"]} for view in self.views
-            ]
-        return [
-            base
-            | {"view": p["view"], "status": "found" if p["found"] else "not found", "confidence": p["confidence"]}
-            | {"message": p.get("reason", ""), "folder": self.folder(entry).relative_to(self.out).as_posix()}
-            | {
-                f"{name}_{axis}": v
-                for key, name in _GEOMETRY.items()
-                for axis, v in zip("xyz", p[key] or (), strict=False)
-            }
-            for p in record["planes"]
-        ]
+    def _find(self, entry: Entry) -> Record:
+        try:
+            with entry.open() as scan:
+                if scan.kind == "clip":
+                    raise NotAScan("a 2D clip or still, not a volume")
+                volume = scan.volume()
+        except NotAScan as error:
+            return Record("skipped", self.settings(entry, entry.spacing), survey.reason_of(error, entry))
+        result = find.search(volume, self.model, threads=1)
+        folder = find.result_folder(batches.result_folder(self.out, entry), entry.path, entry.name)
+        return Record(
+            "done",
+            self.settings(entry, scan.given_spacing),
+            planes=result.findings,
+            lacked_spacing=scan.given_spacing is not None and entry.spacing is None,
+            spacing_mm=result.provenance.spacing_mm,
+            files=find.write_result(folder, entry.name, volume, result),
+        )
+
+    def fail(self, entry: Entry, error: Exception) -> None:
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise InputError(f"{self.out}: the disk is full. Free some space and run again; finished volumes are kept.")
+        reason = survey.reason_of(str(error).replace(f"{self.out}{os.sep}", ""), entry) or type(error).__name__
+        Record("error", self.settings(entry, entry.spacing), reason).save(self.out, entry)
+
+    def rows(self, entry: Entry, record: Record) -> list[Row]:
+        if record.status != "done":
+            return [Row(entry.name, view, record.status, record.message) for view in self.model.header.views]
+        folder = batches.result_folder(Path(), entry).as_posix()
+        shared = Row(entry.name, "", "", folder=folder, spacing=spacing_cell(record.spacing_mm))
+        return [_with_finding(shared, found) for found in record.planes]
+
+    def card(self, entry: Entry, record: Record) -> Card:
+        overview = batches.result_folder(self.out, entry) / find.OVERVIEW
+        return Card(entry.name, record.status, record.message, record.planes, overview)
 
 
-def result_folder(out: Path, entry: Entry) -> Path:
-    return out / "volumes" / files.safe_name(entry.name + "/")  # the slash forces a hash: A.dcm is not a.dcm
+def _with_finding(row: Row, found: Finding) -> Row:
+    row = replace(row, view=found.view, confidence=found.confidence)
+    if isinstance(found, Plane):
+        return replace(row, status="found", geometry=(*found.center_mm, *found.normal, *found.x_axis))
+    return replace(row, status="not found", message=found.reason)
 
 
 def _signature(entry: Entry) -> list[list[int]] | None:
-    source = split_member(entry.path)[0]
-    return files.signature(source) if source.exists() else None
-
-
-def read_record(out: Path, entry: Entry) -> Record | None:
-    """The entry's record, unless its file has changed since or a result is missing."""
-    folder, source = result_folder(out, entry), split_member(entry.path)[0]
     try:
-        record: Record = json.loads((folder / _RECORD).read_bytes())
-        if record["status"] == "error":
-            return record
-        same = record["signature"] == files.signature(source) or record["digest"] == files.digest(source)
-        return record if same and all((folder / name).is_file() for name in record["files"]) else None
-    except (OSError, ValueError, KeyError):
+        return files.signature(source_files(entry.path))
+    except OSError:  # opening the volume says what is wrong
         return None
 
 
-def _process(batch: Batch, entry: Entry) -> None:
-    folder, source = batch.folder(entry), split_member(entry.path)[0]
-    (folder / _RECORD).unlink(missing_ok=True)
-    for draft in folder.glob(".part-*"):
-        draft.unlink(missing_ok=True)
-    record: Record = {"status": "skipped", "signature": _signature(entry), "files": []}
-    try:
-        with open_scan(entry.path, entry.spacing, entry.stack) as scan:
-            if scan.kind == "clip":
-                raise NotAScan("a 2D clip or still, not a volume")
-            volume = scan.volume()
-    except NotAScan as error:
-        record["message"] = survey.reason_of(error, entry)
-    else:
-        result = load_finder(model=batch.model).run(volume, threads=1)
-        write_report(folder, source, entry.name, volume, result)
-        record |= {"status": "done", "planes": result.to_json(entry.name)["planes"]}
-        record["files"] = sorted(file.name for file in folder.iterdir() if not file.name.startswith("."))
-    batch.save(entry, record | {"digest": files.digest(source)})
+def _cohort(source: Path, spacing: Spacing, stack: bool) -> list[Entry]:
+    if not split_member(source)[0].exists():
+        raise InputError(f"{source}: no such file or folder. Give a folder of volumes or a dataset CSV.")
+    entries = list({entry.name: entry for entry in survey.discover(source, spacing, stack)}.values())
+    if not entries:
+        raise InputError(f"{source}: it holds no files. Give a folder of volumes or a dataset CSV.")
+    if not (source.is_dir() or survey.is_dataset(source)) and survey.describe(entries[0]).kind == "other":
+        raise InputError(f"{source}: it is no folder, dataset or scan. If it is a spreadsheet, save it as CSV.")
+    return entries
 
 
 def run_batch(
-    source: Path,
-    out: Path,
-    method: str | None = None,
-    model: Path | None = None,
-    workers: Workers | None = None,
-    shard: tuple[int, int] = (0, 1),
-    spacing: Spacing = None,
-    stack: bool = False,
-) -> list[dict[str, Any]]:
+    source: Path, out: Path, model: FinderFile, workers: Workers, shard: tuple[int, int], spacing: Spacing, stack: bool
+) -> list[Row]:
     """Do this shard's unfinished volumes, tabulate every shard's finished ones, and return this shard's rows."""
-    if not source.exists():
-        raise InputError(f"{source}: no such file or folder. Give a folder of volumes or a dataset CSV.")
-    if source.resolve() in (out.resolve(), (out / "results.csv").resolve()):
+    if source.resolve() == out.resolve():
         raise InputError(f"{out}: results would be mixed with the input. Give --out a folder of its own.")
-    if (out / "results.csv").exists() and not (out / survey.BATCH_MARKER).exists():
-        raise InputError(
-            f"{out / 'results.csv'}: no batch wrote it, and it would be overwritten. Choose another --out."
-        )
-    entries = list({entry.name: entry for entry in survey.discover(source, spacing, stack, skip=out)}.values())
-    if not entries:
-        raise InputError(f"{source}: it holds no files. Give a folder of volumes or a dataset CSV.")
-    path = model_path(method, model)
-    header = read_header(path)
-    batch = Batch(out.absolute(), path, files.digest(path), header["kind"], header["views"])
-    about = {"source": files.relative(source.absolute(), out), "spacing": spacing, "stack": stack}
-    files.write(out / survey.BATCH_MARKER, json.dumps(about | {"format_version": RESULT_FORMAT_VERSION}))
+    entries = _cohort(source, spacing, stack)
+    folder = ResultFolder(out, "batch", source, [source] if source.is_file() else [])
+    folder.claim([batches.MARKER, TABLE, SHEET])
+    marker = Marker(files.relative(source.absolute(), out), stack, fallback_spacing=spacing)
+    folder.write(batches.MARKER, marker.to_text())
 
-    mine = entries[shard[0] % shard[1] :: shard[1]]
+    batch = _Batch(out.absolute(), model, files.digest([model.path]))
+    number, shards = shard
+    mine = entries[number % shards :: shards]
     unfinished = [entry for entry in mine if not batch.is_finished(entry)]
-    for index, error in (workers or Workers()).attempt(partial(_process, batch), unfinished, "Finding planes"):
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise InputError(f"{out}: the disk is full. Free some space and run again; finished volumes are kept.")
+    for index, error in workers.attempt(batch.process, unfinished, "Finding planes"):
         if error is not None:
-            entry = unfinished[index]
-            batch.save(entry, {"status": "error", "message": survey.reason_of(error, entry) or type(error).__name__})
+            batch.fail(unfinished[index], error)
     names = {entry.name for entry in mine}
-    return [row for row in _tabulate(batch, entries) if row["volume"] in names]
+    return [row for row in _tabulate(batch, entries, folder) if row.volume in names]
 
 
-def _tabulate(batch: Batch, entries: list[Entry]) -> list[dict[str, Any]]:
+def _tabulate(batch: _Batch, entries: list[Entry], folder: ResultFolder) -> list[Row]:
     """Write again until nothing has changed meanwhile, so that the last shard to write leaves no one out."""
     written = None
     while True:
-        rows = [row for entry in entries if (record := batch.current(entry)) for row in batch.rows(entry, record)]
+        finished = [(entry, record) for entry in entries if (record := batch.current(entry))]
+        rows = [row for entry, record in finished for row in batch.rows(entry, record)]
         if rows == written:
             return rows
-        write_table(batch.out / "results.csv", _COLUMNS, rows)
-        write_contact_sheet(batch.out, rows)
+        cells = (vars(row) | dict(zip(_GEOMETRY, row.geometry, strict=False)) for row in rows)
+        with folder.file(TABLE) as draft:
+            write_table(draft, _COLUMNS, (row | {"method": batch.model.header.kind} for row in cells))
+        with folder.file(SHEET) as draft:
+            write_contact_sheet(draft, [batch.card(entry, record) for entry, record in finished])
         written = rows

@@ -1,26 +1,40 @@
-"""Name the view that a 2D clip or still shows."""
+"""`stic classify`: name the view that a 2D clip or still shows."""
 
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
-from planes.stills.classifier import CLASSES, StillClassifier
 from planes.volume import Clip
+from stic.datasets.survey import scans_in
+from stic.errors import InputError
 from stic.io import PathLike, load_clip
-from stic.modelfile import SHIPPED, damage_explained, read_model, stamp
+from stic.io.scan import NotAScan
+from stic.models.registry import STILLS
+from stic.progress import track
 
 
-@lru_cache(2)
-def _classifier(path: Path, _stamp: object) -> StillClassifier:
-    arrays, _ = read_model(path, "stills")
-    with damage_explained(path):
-        return StillClassifier(arrays["graph"])
+class Classification(TypedDict):
+    view: str
+    scores: dict[str, float]
 
 
-def classify(clip: Clip | PathLike, model: PathLike | None = None) -> dict[str, Any]:
-    """``{"view": "A4C" | "TVV" | "TAS" | "other", "scores": {name: probability}}``."""
-    path = Path(model or SHIPPED / "stills.safetensors")
-    frames = (clip if isinstance(clip, Clip) else load_clip(clip)).data
-    scores = _classifier(path, stamp(path)).scores(frames)
-    named = {name: round(float(score), 4) for name, score in zip(CLASSES, scores, strict=True)}
-    return {"view": CLASSES[int(scores.argmax())], "scores": named}
+def classify(clip: Clip | PathLike, model: PathLike | None = None) -> Classification:
+    """The likeliest of the model's classes, and the probability of each."""
+    frames, classifier = (clip if isinstance(clip, Clip) else load_clip(clip)).data, STILLS.shared(model).model
+    scores = classifier.scores(frames)
+    named = {name: round(float(score), 4) for name, score in zip(classifier.classes, scores, strict=True)}
+    return {"view": classifier.classes[int(scores.argmax())], "scores": named}
+
+
+def run_classify(sources: Sequence[Path], model: Path | None) -> Iterator[tuple[Path, Classification | InputError]]:
+    """A folder is one clip if it holds the frames of one; otherwise each clip and still in it has an answer."""
+    paths = [path for source in sources for path in (scans_in(source) if source.is_dir() else [source])]
+    named = set(sources)
+    for path in track(paths, "Classifying"):
+        try:
+            clip = load_clip(path)
+        except InputError as error:
+            if path in named or not isinstance(error, NotAScan):  # a folder may hold other files too
+                yield path, error
+        else:
+            yield path, classify(clip, model)

@@ -1,33 +1,31 @@
-"""Scoring a model against a dataset's labels."""
+"""`stic evaluate`: score a model against a dataset's labels."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import combinations
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 
-from planes import scoring
-from planes.candidates import Candidates
-from planes.scoring import Row
-from stic import __version__, files
+from planes.metrics import RIGHT_DEG, RIGHT_MM
+from stic.datasets.patients import distinct_subjects, patient_folds
+from stic.datasets.subjects import FileSubject, files_of, labelled_subjects
 from stic.errors import InputError
-from stic.io.markups import Mark
+from stic.evaluation.report import Reading, Report, readings_of, report_on
+from stic.evaluation.scores import Score, score_subject
+from stic.evaluation.statistics import grouped
+from stic.io.outputs import ResultFolder
 from stic.io.scan import Spacing
-from stic.io.table import write_table
-from stic.modelfile import read_header
-from stic.workflows.find import METHODS, RESULT_FORMAT_VERSION, load_finder, model_path
-from stic.workflows.parallel import Workers
-from stic.workflows.subjects import FileSubject, Subject, findings_of, labelled_subjects, patient_folds, voxel_hash
-from stic.workflows.train import Recipe
+from stic.io.table import column_names, write_table
+from stic.models.registry import METHODS, FinderFile
+from stic.parallel import Workers
+from stic.training.options import Options, trainer_for
 
+_TABLES, _PICTURES = ("evaluation.json", "volumes.csv"), ("errors.png", "worst.png")
+_MEASURES = ("angle_deg", "distance_mm", "success", "precision", "recall", "f1")
 _WORST = 6
-_MEASURES = ["label_status", "present", "found", "confidence", "angle_deg", "distance_mm", "success"]
-_MEASURES += ["precision", "recall", "f1"]
 
 
 @dataclass(frozen=True)
@@ -44,156 +42,118 @@ class Plan:
     cache: Path | None = None
     allow_trained: bool = False
 
-
-def rows_for(subject: Subject, marks: dict[str, Mark], findings: Sequence[Any], details: dict[str, Any]) -> list[Row]:
-    """A row for each labelled view that was looked for, and one for the non-standard candidates."""
-    rows = scoring.retrieval_rows(findings_of(marks), details)
-    for found in findings:
-        if mark := marks.get(found.view):
-            seen = {"label_status": mark.status, "label": mark.finding, "finding": found}
-            rows[found.view] = rows.get(found.view, {}) | scoring.plane_errors(mark.finding, found) | seen
-    if any(mark.status == "accepted" for mark in marks.values()):  # they also decide what is non-standard
-        rows[scoring.NON_STANDARD]["label_status"] = "accepted"
-    about = {"subject": subject, "patient": subject.patient, "diagnoses": subject.diagnoses}
-    return [row | about | {"view": view} for view, row in rows.items()]
+    def rivals(self) -> list[FinderFile]:
+        if not self.compare:
+            return []
+        return [FinderFile.of(self.compare) if self.compare in METHODS else FinderFile.of(model=self.compare)]
 
 
-def score_subject(allow_trained: bool, task: tuple[Subject, Sequence[Path]]) -> list[list[Row]]:
-    """The subject's rows for each of the models."""
-    subject, models = task
-    volume, marks = subject.open()
-    scored = []
-    for finder in (load_finder(model=model) for model in models):
-        if not allow_trained and voxel_hash(volume) in finder.header["training"].get("hashes", ()):
-            raise InputError(
-                f"{subject.name}: {finder.path.name} was trained on this volume, so its score would flatter it. "
-                "Score other volumes, use --folds, or add --allow-trained."
-            )
-        result = finder.run(volume, threads=1)
-        details = result.details or scoring.details_for(Candidates.of(volume), result.findings)
-        scored.append(rows_for(subject, marks, result.findings, details))
-    return scored
-
-
-def evaluate_dataset(
-    dataset: Path, plan: Plan, out: Path | None, workers: Workers, spacing: Spacing = None, stack: bool = False
-) -> dict[str, Any]:
+def run_evaluate(
+    dataset: Path, plan: Plan, out: Path | None, workers: Workers, spacing: Spacing, stack: bool
+) -> Report:
     subjects = labelled_subjects(dataset, spacing, stack)
-    columns = {name: name.strip().lower().replace(" ", "_").replace("-", "_") for name in plan.by}
-    for name, column in columns.items():
-        if column not in _columns(subjects[0]):
-            raise InputError(
-                f"{dataset}: it has no column {name!r}. Group by one of {', '.join(_columns(subjects[0]))}."
-            )
-    if out and (out / "volumes.csv").resolve() == dataset.resolve():
-        raise InputError(f"{dataset}: the results would overwrite it. Choose another --out.")
-    if not plan.folds and (plan.config or plan.steps):
-        raise InputError("--config and --steps say how to train, which only --folds does. Add --folds, or drop them.")
-    other = []
-    if plan.compare:
-        other = [model_path(plan.compare, None) if plan.compare in METHODS else model_path(None, plan.compare)]
+    columns = [_column_named(dataset, name, subjects[0].columns) for name in plan.by]
+    folder = ResultFolder(out, "evaluate", dataset, files_of(dataset)) if out else None
+    if folder:
+        folder.claim(_TABLES + _PICTURES)
+    rivals = plan.rivals()
 
-    with TemporaryDirectory(prefix=".folds-", dir=_scratch(out or dataset.parent) if plan.folds else None) as scratch:
-        models = _models(subjects, plan, Path(scratch).absolute(), workers)
-        header = read_header(models[0])
-        tasks = [(subject, [model, *other]) for subject, model in zip(subjects, models, strict=True)]
-        scored = workers.map(partial(score_subject, plan.allow_trained), tasks, "Scoring")
-    rows, others = ([row for parts in scored for part in parts[k : k + 1] for row in part] for k in (0, 1))
-    independent = _independent(rows)
-    report = {
-        "method": header["kind"],
-        "model": "one a fold" if plan.folds else models[0].name,
-        "folds": plan.folds,
-        "volumes": len({subject.name for subject in subjects}),
-        "patients": len({subject.patient for subject in subjects}),
-        "views": scoring.by_view(independent),
-        "accepted": scoring.by_view([row for row in rows if row.get("label_status") == "accepted"]),
-        "accuracy": scoring.accuracy_table(independent),
-        "groups": {column: _groups(independent, column) for column in columns.values()},
-        "reader_agreement": _agreement(subjects),
-        "format_version": RESULT_FORMAT_VERSION,
-        "package_version": __version__,
-        "settings": header.get("settings"),
-        "seed": header.get("seed"),
-    }
-    if other:
-        report["difference"] = scoring.by_view(independent, _independent(others))
-    if out:
-        _write(out, report, rows)
+    def scored_by(models: Sequence[FinderFile]) -> list[Reading]:
+        tasks = [(subject, [model, *rivals]) for subject, model in zip(subjects, models, strict=True)]
+        return readings_of(subjects, workers.map(partial(score_subject, plan.allow_trained), tasks, "Scoring"))
+
+    if plan.folds:
+        subjects = distinct_subjects(subjects, workers)
+        home = out or dataset.parent  # where a cluster's workers can see it
+        home.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".folds-", dir=home) as scratch:
+            models = _cross_trained(subjects, plan, plan.folds, Path(scratch).absolute(), workers)
+            readings = scored_by(models)
+    else:
+        models = [_model_to_score(dataset, subjects, plan)] * len(subjects)
+        readings = scored_by(models)
+
+    report = report_on(readings, models[0], plan.folds, columns)
+    if folder:
+        _write(folder, report, readings)
     return report
 
 
-def _scratch(folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)  # beside the data, where a cluster's workers can see it
-    return folder
+def _column_named(dataset: Path, name: str, columns: Collection[str]) -> str:
+    for column in (column_names([name, *columns])[0], column_names([name])[0]):
+        if column in columns:
+            return column
+    raise InputError(f"{dataset}: it has no column {name!r}. Group by one of {', '.join(columns)}.")
 
 
-def _independent(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if row.get("label_status") != "accepted"]
+def _model_to_score(dataset: Path, subjects: Sequence[FileSubject], plan: Plan) -> FinderFile:
+    if plan.config or plan.steps:
+        raise InputError("--config and --steps say how to train, which only --folds does. Add --folds, or drop them.")
+    model = FinderFile.of(plan.method, plan.model)
+    labelled = {view for subject in subjects for view in subject.marks}
+    if labelled.isdisjoint(model.header.views):
+        raise InputError(
+            f"{dataset}: nothing can be scored. Its labels are named {', '.join(map(repr, sorted(labelled)))}, and the "
+            f"model finds {', '.join(model.header.views)}. Rename the planes, or train a model on them."
+        )
+    return model
 
 
-def _columns(subject: Subject) -> dict[str, str]:
-    return subject.entry.columns if isinstance(subject, FileSubject) else {}
+def _cross_trained(
+    subjects: Sequence[FileSubject], plan: Plan, folds: int, scratch: Path, workers: Workers
+) -> list[FinderFile]:
+    """For each subject, a model that never saw its patient."""
+    options = Options(plan.cache or scratch, plan.config, plan.model, plan.steps)
+    train, fold_of, models = trainer_for(plan.method, options), patient_folds(subjects, folds, 0), []
+    for fold in range(folds):
+        path = scratch / f"fold-{fold}.safetensors"
+        train([subject for subject, own in zip(subjects, fold_of, strict=True) if own != fold], path, options, workers)
+        models.append(FinderFile.of(model=path))
+    return [models[fold] for fold in fold_of]
 
 
-def _groups(rows: list[Row], column: str) -> dict[str, Any]:
-    groups = scoring.grouped(rows, lambda row: [_columns(row["subject"])[column]])
-    return {value: scoring.by_view(group) for value, group in sorted(groups.items())}
+def _write(folder: ResultFolder, report: Report, readings: Sequence[Reading]) -> None:
+    shown = [(reading.subject, s) for reading in readings for s in reading.scores if s.present and s.is_independent]
+    folder.start(_TABLES + _PICTURES if shown else _TABLES)
+    rows = [_table_row(reading) for reading in readings]
+    with folder.file("volumes.csv") as draft:
+        write_table(draft, list(dict.fromkeys(column for row in rows for column in row)), rows)
+    if shown:
+        _draw(folder, shown)
+    folder.write("evaluation.json", json.dumps(report.to_json(), indent=1, allow_nan=False))
 
 
-def _models(subjects: list[Subject], plan: Plan, scratch: Path, workers: Workers) -> list[Path]:
-    """The model for each subject: under cross-validation, one that never saw its patient."""
-    if not plan.folds:
-        return [model_path(plan.method, plan.model)] * len(subjects)
-    folds = patient_folds(subjects, plan.folds, 0)
-    recipe = Recipe(plan.method, plan.config, plan.model, plan.steps, plan.cache or scratch)
-    for fold in range(plan.folds):
-        rest = [subject for subject, own in zip(subjects, folds, strict=True) if own != fold]
-        recipe.train(rest, scratch / f"fold-{fold}.safetensors", workers)
-    return [scratch / f"fold-{fold}.safetensors" for fold in folds]
+def _table_row(reading: Reading) -> dict[str, object]:
+    """The dataset's own cells, then each view's measures."""
+    row: dict[str, object] = {**reading.subject.columns, "volume": reading.subject.name}
+    for score in reading.scores:
+        if score.label and score.finding is not None:
+            cells: dict[str, object] = {
+                "label_status": score.label.status,
+                "present": score.present,
+                "found": bool(score.finding),
+            }
+            cells |= {"confidence": score.finding.confidence} | {name: getattr(score, name) for name in _MEASURES}
+            row |= {f"{score.view}_{name}": None if cell == np.inf else cell for name, cell in cells.items()}
+    return row
 
 
-def _agreement(subjects: Sequence[Subject]) -> dict[str, Any]:
-    """Between the rows that label one volume, each pair once."""
-    readings = scoring.grouped(({"of": s} for s in subjects if isinstance(s, FileSubject)), lambda r: [r["of"].name])
-    rows = [
-        scoring.plane_errors(mark.finding, other.finding) | {"patient": a.patient}
-        for group in readings.values()
-        for a, b in combinations((row["of"] for row in group), 2)
-        for view, mark in a.marks.items()
-        if (other := b.marks.get(view)) and "accepted" not in (mark.status, other.status)
-    ]
-    return scoring.by_view(rows)
+def _draw(folder: ResultFolder, shown: Sequence[tuple[FileSubject, Score]]) -> None:
+    from stic.render import pictures, plots
 
+    views = grouped((score for _, score in shown), lambda score: [score.view])
+    errors = {view: np.array([(s.angle_deg, s.distance_mm) for s in scores]) for view, scores in views.items()}
+    with folder.file("errors.png") as draft:
+        plots.errors(draft, errors)
 
-def _write(out: Path, report: dict[str, Any], rows: list[Row]) -> None:
-    from stic.workflows import pictures, plots
+    def badness(pair: tuple[FileSubject, Score]) -> float:
+        return (pair[1].angle_deg or 0) / RIGHT_DEG + (pair[1].distance_mm or 0) / RIGHT_MM
 
-    scored = [row for row in rows if "present" in row]
-    table: dict[int, Row] = {}
-    for row in scored:
-        subject = row["subject"]
-        line = table.setdefault(id(subject), _columns(subject) | {"volume": subject.name})
-        line |= {f"{row['view']}_{name}": None if row.get(name) == np.inf else row.get(name) for name in _MEASURES}
-    write_table(out / "volumes.csv", list(dict.fromkeys(k for line in table.values() for k in line)), table.values())
-
-    present = [row for row in _independent(scored) if row["present"]]
-    views = scoring.grouped(present, lambda row: [row["view"]])
-    if views:
-        errors = {
-            v: (np.array([r["angle_deg"] for r in g]), np.array([r["distance_mm"] for r in g]))
-            for v, g in views.items()
-        }
-        plots.errors(out / "errors.png", errors)
-        tiles = []
-        for row in sorted(
-            present, key=lambda r: -r["angle_deg"] / scoring.SUCCESS_DEG - r["distance_mm"] / scoring.SUCCESS_MM
-        )[:_WORST]:
-            volume = row["subject"].open()[0]
-            miss = (
-                f"found: {row['angle_deg']:.0f} deg, {row['distance_mm']:.1f} mm off" if row["found"] else row["view"]
-            )
-            tiles.append(pictures.tile(volume, row["label"], f"{row['view']} label\n{row['subject'].name[-40:]}"))
-            tiles.append(pictures.tile(volume, row["finding"], miss))
-        files.write(out / "worst.png", pictures.png(pictures.sheet(tiles, min(4, len(tiles)))))
-    files.write(out / "evaluation.json", json.dumps(report, indent=1, allow_nan=False))
+    tiles = []
+    for subject, score in sorted(shown, key=badness, reverse=True)[:_WORST]:
+        assert score.label and score.finding is not None
+        volume = subject.entry.load()
+        verdict = f"found: {score.angle_deg:.0f} deg, {score.distance_mm:.1f} mm off" if score.finding else score.view
+        tiles.append(pictures.tile(volume, score.label.finding, f"{score.view} label\n{subject.name[-40:]}"))
+        tiles.append(pictures.tile(volume, score.finding, verdict))
+    folder.write("worst.png", pictures.png(pictures.sheet(tiles, min(4, len(tiles)))))

@@ -1,121 +1,129 @@
-"""Find views in one volume, by either method."""
+"""`stic find`: the views of one volume, by either method."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from planes.geometry import Finding, NotFound, Plane, view_name
+from planes.finder import Retrieval
+from planes.geometry import Finding, Plane
+from planes.views import view_name
 from planes.volume import Volume
-from stic import __version__
+from stic import files
+from stic.cores import allotted_cores
 from stic.errors import InputError
 from stic.io import PathLike, load
-from stic.modelfile import SHIPPED, damage_explained, read_header, read_model, stamp
+from stic.io.outputs import ResultFolder
+from stic.io.results import Provenance, result_to_json
+from stic.io.scan import Spacing
+from stic.models.registry import FinderFile
 
-if TYPE_CHECKING:
-    from planes.embedding.model import EmbeddingModel
-    from planes.pose.model import PoseModel
-
-METHODS = ("pose", "embedding")
-RESULT_FORMAT_VERSION = 1
+ALL = "ALL"
+MARKUPS, SUMMARY, OVERVIEW, SCORES = "planes.mrk.json", "planes.json", "overview.png", "candidates.csv"
+_ENDINGS = (".png", ".gif", ".dcm")
+_MOST_THREADS = 4  # the search looks through no more windows at once
 
 
 @dataclass(frozen=True)
 class Result:
-    """`details` holds the embedding method's candidates and their scores."""
-
     findings: list[Finding]
-    details: dict[str, Any]
-    provenance: dict[str, Any]
+    retrieval: Retrieval | None
+    provenance: Provenance
 
     def to_json(self, volume: str) -> dict[str, Any]:
-        planes = [finding_to_json(finding) for finding in self.findings]
-        return {"volume": volume, "method": self.provenance["method"], "planes": planes} | self.provenance
+        return result_to_json(volume, self.findings, self.provenance)
 
 
-def finding_to_json(finding: Finding) -> dict[str, Any]:
-    found = {"view": finding.view, "found": bool(finding), "confidence": finding.confidence}
-    if isinstance(finding, NotFound):
-        return found | dict.fromkeys(("center_mm", "normal", "x_axis", "size_mm")) | {"reason": finding.reason}
-    vectors = {name: getattr(finding, name).tolist() for name in ("center_mm", "normal", "x_axis")}
-    return found | vectors | {"size_mm": finding.size_mm}
+def views_named(model: FinderFile, wanted: str) -> Sequence[str]:
+    known = model.header.views
+    name = view_name(wanted, known)
+    if name != ALL and name not in known:
+        raise InputError(f"unknown view {wanted!r}. This model finds {', '.join(known)}; or ask for all.")
+    return known if name == ALL else [name]
 
 
-def finding_from_json(item: dict[str, Any]) -> Finding:
-    if not item["found"]:
-        return NotFound(item["view"], item.get("reason", ""), item.get("confidence") or 0.0)
-    geometry = item["center_mm"], item["normal"], item["x_axis"]
-    return Plane(*geometry, item["view"], item.get("confidence"), item.get("size_mm"))
-
-
-@dataclass(frozen=True)
-class Finder:
-    path: Path
-    header: dict[str, Any]
-    model: "PoseModel | EmbeddingModel"
-
-    def views(self, wanted: str = "all") -> list[str]:
-        """The model's views that `wanted` names."""
-        name, known = view_name(wanted), self.model.views
-        if name != "ALL" and name not in known:
-            raise InputError(f"unknown view {wanted!r}. This model finds {', '.join(known)}; or ask for all.")
-        return known if name == "ALL" else [name]
-
-    def run(self, volume: Volume, views: Sequence[str] | None = None, threads: int | None = None) -> Result:
-        allotted = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        findings, details = self.model.find(volume, views or self.model.views, threads or min(allotted, 4))
-        provenance = {
-            "method": self.header["kind"],
-            "format_version": RESULT_FORMAT_VERSION,
-            "package_version": __version__,
-            "model": self.path.name,
-            "settings": self.header.get("settings"),
-            "seed": self.header.get("seed"),
-        }
-        return Result(findings, details, provenance)
-
-
-def model_path(method: str | None, model: PathLike | None) -> Path:
-    """The model file for these options, once its header shows that it finds planes by that method."""
-    if method not in (None, *METHODS):
-        raise InputError(f"unknown method {method!r}. Choose {' or '.join(METHODS)}.")
-    path = Path(model or SHIPPED / f"{method or METHODS[0]}.safetensors").absolute()
-    kind, wanted = read_header(path).get("kind"), [method] if method else METHODS
-    if kind not in wanted:
-        raise InputError(f"{path}: this model's kind is {kind}. Give one of kind {' or '.join(wanted)}.")
-    return path
-
-
-def load_finder(method: str | None = None, model: PathLike | None = None) -> Finder:
-    path = model_path(method, model)
-    return _load(path, stamp(path))
-
-
-@lru_cache(3)
-def _load(path: Path, _stamp: object) -> Finder:
-    arrays, header = read_model(path, read_header(path)["kind"])
-    with damage_explained(path):
-        if header["kind"] == "pose":
-            from planes.pose.model import PoseModel
-
-            return Finder(path, header, PoseModel(header["views"], arrays))
-        from planes.embedding.model import EmbeddingModel
-        from planes.embedding.settings import Settings
-
-        return Finder(path, header, EmbeddingModel(Settings(**header["settings"]), header["views"], arrays))
+def search(volume: Volume, model: FinderFile, wanted: str = ALL, threads: int | None = None) -> Result:
+    views, stored = views_named(model, wanted), model.open()
+    answer = stored.model.find(volume, views, threads or min(allotted_cores(), _MOST_THREADS))
+    provenance = Provenance(
+        method=stored.header.kind,
+        model=model.path.name,
+        settings=stored.header.settings,
+        seed=stored.header.seed,
+        spacing_mm=volume.spacing_mm.round(6).tolist(),
+    )
+    return Result(answer.findings, answer.retrieval, provenance)
 
 
 def find_all(volume: Volume | PathLike, method: str | None = None, model: PathLike | None = None) -> dict[str, Finding]:
     """Every view that the model knows: a `Plane`, or a falsy `NotFound` with its reason."""
-    result = load_finder(method, model).run(volume if isinstance(volume, Volume) else load(volume))
+    result = search(volume if isinstance(volume, Volume) else load(volume), FinderFile.of(method, model))
     return {finding.view: finding for finding in result.findings}
 
 
 def find(volume: Volume | PathLike, view: str, method: str | None = None, model: PathLike | None = None) -> Finding:
     """One view's `Plane`, or a falsy `NotFound` with its reason."""
-    finder = load_finder(method, model)
-    if view_name(view) == "ALL":
+    if view_name(view) == ALL:
         raise InputError("find gives one view. Call stic.find_all for all of them.")
-    return finder.run(volume if isinstance(volume, Volume) else load(volume), finder.views(view)).findings[0]
+    return search(volume if isinstance(volume, Volume) else load(volume), FinderFile.of(method, model), view).findings[
+        0
+    ]
+
+
+def run_find(path: Path, wanted: str, model: FinderFile, out: Path | None, spacing: Spacing, stack: bool) -> Result:
+    volume = load(path, spacing, stack)
+    result = search(volume, model, wanted)
+    if out:
+        write_result(result_folder(out, path), str(path), volume, result)
+    return result
+
+
+def result_folder(path: Path, source: Path, name: str | None = None) -> ResultFolder:
+    """For the results of the volume at `source`. In a batch, a volume is known by its `name` in the cohort."""
+    return ResultFolder(path, "find", name or source, [source])
+
+
+def result_names(views: Iterable[str]) -> list[str]:
+    return [MARKUPS, SUMMARY, OVERVIEW, *(files.safe_name(view) + ending for view in views for ending in _ENDINGS)]
+
+
+def write_result(folder: ResultFolder, name: str, volume: Volume, result: Result) -> list[str]:
+    """Replace the volume's earlier results, and give the names of the new files."""
+    from stic.io.dicom_writer import write_cine
+    from stic.io.markups import Mark, write_marks
+    from stic.render import pictures
+
+    names = result_names(found.view for found in result.findings if found) + [SCORES] * bool(result.retrieval)
+    folder.start(names)
+    with folder.file(MARKUPS) as draft:
+        write_marks(draft, [Mark(found, "predicted") for found in result.findings], asdict(result.provenance))
+    tiles = []
+    for found in result.findings:
+        if not isinstance(found, Plane):
+            tiles.append(pictures.tile(volume, found))
+            continue
+        cine, stem = pictures.Cine.of(volume, found), files.safe_name(found.view)
+        tiles.append(cine.images[0])
+        folder.write(f"{stem}.png", pictures.png(cine.images[0]))
+        folder.write(f"{stem}.gif", pictures.gif(cine.images, volume.frame_time_ms))
+        with folder.file(f"{stem}.dcm") as draft:
+            write_cine(draft, cine.frames, cine.pixel_mm, volume.frame_time_ms, stem, volume.history)
+    folder.write(OVERVIEW, pictures.png(pictures.overview(tiles)))
+    if result.retrieval:
+        with folder.file(SCORES) as draft:
+            _write_scores(draft, result.retrieval)
+    folder.write(SUMMARY, json.dumps(result.to_json(name), indent=1))
+    return names
+
+
+def _write_scores(path: Path, retrieval: Retrieval) -> None:
+    from stic.io.table import write_table
+
+    geometry = [f"{name}_{axis}" for name in ("center", "normal") for axis in "xyz"]
+    columns = ["candidate", *geometry, *(f"score_{view}" for view in retrieval.views)]
+    parts = retrieval.candidates.centers.tolist(), retrieval.candidates.normals.tolist(), retrieval.scores.tolist()
+    rows = (
+        [number, *center, *normal, *scores] for number, (center, normal, scores) in enumerate(zip(*parts, strict=True))
+    )
+    write_table(path, columns, (dict(zip(columns, row, strict=True)) for row in rows))

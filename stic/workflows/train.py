@@ -1,47 +1,16 @@
-"""Learning from a lab's own labels."""
+"""`stic train`: learn from a lab's own labels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stic.config import embedding_settings
-from stic.errors import InputError
-from stic.files import refuse_existing
+from stic.datasets.patients import distinct_subjects
+from stic.datasets.subjects import files_of, labelled_subjects
 from stic.io import PathLike
+from stic.io.outputs import claim_file
 from stic.io.scan import Spacing
-from stic.modelfile import read_header
-from stic.workflows.find import METHODS, model_path
-from stic.workflows.parallel import Workers
-from stic.workflows.subjects import Subject, labelled_subjects
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to train. `config` and `cache` belong to the embedding method; `start` and `steps` to pose."""
-
-    method: str | None
-    config: PathLike | None
-    start: PathLike | None
-    steps: int | None
-    cache: Path
-
-    def train(self, subjects: Sequence[Subject], out: Path, workers: Workers) -> None:
-        method = self.method or ("embedding" if self.config else "pose")
-        if method not in METHODS:
-            raise InputError(f"unknown method {method!r}. Choose {' or '.join(METHODS)}.")
-        if (self.config and method == "pose") or ((self.start or self.steps) and method == "embedding"):
-            raise InputError(
-                "--config is for the embedding method, and --model and --steps for pose. Leave out the others."
-            )
-        if method == "embedding":
-            from stic.workflows.embedding import train_embedding
-
-            train_embedding(subjects, out, embedding_settings(Path(self.config or "default")), self.cache, workers)
-        else:
-            from stic.workflows.fine_tuning import fine_tune
-
-            fine_tune(subjects, out, model_path("pose", self.start), self.steps, workers)
+from stic.models.container import SHIPPED, stored_header
+from stic.parallel import Workers
+from stic.training.options import Options, trainer_for
 
 
 def train(
@@ -59,12 +28,13 @@ def train(
     force: bool = False,
 ) -> dict[str, Any]:
     """Write a model trained on the dataset's labels, and return its header. The arguments are `stic train`'s."""
-    target = Path(out)
-    refuse_existing(target, force)
+    target, workers = Path(out), Workers(jobs, scheduler)
+    claim_file(target, [*files_of(Path(dataset)), SHIPPED, *(Path(own) for own in (model, config) if own)], force)
     if target.exists():
-        read_header(target)  # even by force, only a model is replaced
-    subjects = labelled_subjects(Path(dataset), spacing, stack)
+        stored_header(target)  # even by force, only a model is replaced
+    options = Options(Path(cache or target.parent / ".stic-cache"), config, model, steps)
+    trainer = trainer_for(method, options)
+    subjects = distinct_subjects(labelled_subjects(Path(dataset), spacing, stack), workers)
     target.parent.mkdir(parents=True, exist_ok=True)
-    recipe = Recipe(method, config, model, steps, Path(cache or target.parent / ".stic-cache"))
-    recipe.train(subjects, target, Workers(jobs, scheduler))
-    return read_header(target)
+    trainer(subjects, target, options, workers)
+    return stored_header(target)

@@ -1,98 +1,86 @@
-"""Enrolling, storing and scanning with the video localiser."""
+"""`stic video scan`: watch a clip or a capture device for a model's targets."""
 
 import json
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from uuid import uuid4
 
 from planes.geometry import Array
-from planes.kdt import NoSignal
-from planes.kdt.enrolment import calibrate, enroll
 from planes.kdt.events import Event, merge_events
 from planes.kdt.localizer import Localizer, VideoModel, Window
-from planes.kdt.settings import VideoSettings
-from stic import __version__, files
+from stic import files
 from stic.errors import InputError
-from stic.io import PathLike, load_clip, open_scan
-from stic.io.scan import NotAScan
-from stic.modelfile import damage_explained, read_model, write_model
-from stic.progress import track
-from stic.workflows.find import RESULT_FORMAT_VERSION
+from stic.io import PathLike, open_scan
+from stic.io.outputs import ResultFolder
+from stic.io.results import Stamped
+from stic.models.registry import VIDEO
 
+EVENTS, TIMELINE = "events.json", "timeline.png"
 _TIMELINE_WINDOWS = 100_000
 
 
-def save_model(path: Path, model: VideoModel, false_alarm: float) -> None:
-    arrays = {
-        "canvases": model.canvases,
-        "owners": model.owners,
-        "words": model.words,
-        "scales": np.ones(len(model.targets)) * model.scales,
-    }
-    header = {"targets": model.targets, "frame_time_ms": model.frame_time_ms, "threshold": model.threshold}
-    about = {"settings": model.settings.model_dump(), "seed": model.settings.seed, "false_alarm": false_alarm}
-    write_model(path, "video", arrays, header | about)
+@dataclass(frozen=True)
+class Sighting:
+    target: str
+    start_frame: int
+    end_frame: int
+    distance: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanResult(Stamped):
+    events: list[Sighting]
+    status: str
+    windows: int
+    no_signal_windows: int
+    threshold: float
+    settings: Mapping[str, object]
 
 
 def load_model(path: PathLike) -> VideoModel:
-    arrays, header = read_model(Path(path), "video")
-    with damage_explained(Path(path)):
-        stored = (arrays["canvases"], arrays["owners"], arrays["words"], header["frame_time_ms"], header["threshold"])
-        model = VideoModel(VideoSettings(**header["settings"]), header["targets"], *stored, arrays["scales"])
-        model.targets[model.owners[model.templates.clips].max()]
-    return model
+    """A model that `stic video enroll` wrote."""
+    return VIDEO.open(Path(path)).model
 
 
-def _clips_in(folder: Path) -> list[Path]:
-    """Videos, and sub-folders of frames; a folder that holds only stills is itself one clip."""
-    if not folder.is_dir():
-        raise InputError(f"{folder}: no such folder. Give a folder of clips.")
-    clips, stills = [], 0
-    for path in sorted(folder.glob("[!.]*"), key=files.natural_order):
-        try:
-            with open_scan(path) as scan:
-                stills += scan.frames == 1
-                clips += [path] * (scan.frames > 1)
-        except NotAScan:
-            continue
-    if not clips and stills < 2:
-        raise InputError(f"{folder}: it holds no clips. Put at least one video in it.")
-    return clips or [folder]
+def scan_clip(clip: Path, model: Path, target: str | None, out: Path | None) -> ScanResult:
+    folder = out and claimed_folder(out, clip, [clip, model])
+    watch = _Watch(load_model(model), target, keep=folder is not None)
+    with _frames_of(clip) as (frames, frame_time):
+        watch.follow(watch.model.scan(frames, frame_time))
+    if folder:
+        _write(folder, watch, clip)
+    return watch.result()
 
 
-def enroll_folders(templates: Path, background: Path, settings: VideoSettings, false_alarm: float) -> VideoModel:
-    if not 0 < false_alarm < 1:
-        raise InputError(f"a false-alarm rate of {false_alarm} is impossible. Give one between 0 and 1, such as 0.05.")
-    targets = [
-        path for path in sorted(templates.glob("[!.]*")) if path.is_dir() and path.resolve() != background.resolve()
-    ]
-    if not targets:
-        raise InputError(f"{templates}: no targets here. Make a sub-folder of clips for each target.")
-    try:
-        model = enroll([(t.name, str(clip), load_clip(clip)) for t in targets for clip in _clips_in(t)], settings)
-    except NoSignal as error:
-        raise InputError(str(error)) from None
-    try:
-        clips = map(load_clip, track(_clips_in(background), "Setting the threshold"))
-        calibrate(model, clips, false_alarm)
-    except NoSignal as error:
-        raise InputError(f"{background}: {error}") from None
-    return model
+def scan_device(
+    device: int, model: Path, target: str | None, out: Path | None, announce: Callable[[str], None]
+) -> ScanResult:
+    """Until the device stops or the user presses Ctrl+C."""
+    folder = out and claimed_folder(out, str(uuid4()), [model])  # no live recording is the same input as an earlier one
+    watch = _Watch(load_model(model), target, keep=folder is not None)
+    watch.follow(_live_windows(watch.model, device), announce)
+    if folder:
+        _write(folder, watch, None)
+    return watch.result()
+
+
+def claimed_folder(out: Path, source: Path | str, inputs: Sequence[Path] = ()) -> ResultFolder:
+    folder = ResultFolder(out, "video scan", source, inputs)
+    folder.claim([EVENTS, TIMELINE])
+    return folder
 
 
 @contextmanager
-def frames_of(path: Path) -> Iterator[tuple[Iterable[Array], float | None]]:
+def _frames_of(path: Path) -> Iterator[tuple[Iterable[Array], float | None]]:
     """A clip's frames and frame time. A video is streamed, so its length costs no memory."""
     with open_scan(path) as scan:
         yield scan.stream() if scan.stream else scan.clip().data, scan.frame_time_ms
 
 
-def watch_device(model: VideoModel, device: int) -> Iterator[Window]:
-    """Windows from a capture device, until it stops or the user presses Ctrl+C."""
+def _live_windows(model: VideoModel, device: int) -> Iterator[Window]:
     import cv2
 
     from stic.io.video import grey_frames
@@ -113,16 +101,16 @@ def watch_device(model: VideoModel, device: int) -> Iterator[Window]:
         capture.release()
 
 
-class Watch:
+class _Watch:
     """Follows a scan's windows. With `keep`, it holds the latest of them for a timeline."""
 
-    def __init__(self, model: VideoModel, target: str | None = None, keep: bool = False) -> None:
+    def __init__(self, model: VideoModel, target: str | None, keep: bool) -> None:
         self.model = model
         self._targets = [name for name in model.targets if target is None or name.casefold() == target.casefold()]
         if not self._targets:
             raise InputError(f"unknown target {target!r}. The model has {', '.join(model.targets)}.")
         self.events: list[Event] = []
-        self._windows: deque[Window] = deque(maxlen=_TIMELINE_WINDOWS * keep)
+        self.windows: deque[Window] = deque(maxlen=_TIMELINE_WINDOWS * keep)
         self._seen = self._silent = 0
 
     def follow(self, windows: Iterable[Window], announce: Callable[[str], None] | None = None) -> None:
@@ -132,7 +120,7 @@ class Watch:
             state = ""
             for window in windows:
                 self._seen, self._silent = self._seen + 1, self._silent + (not window.signal)
-                self._windows.append(window)
+                self.windows.append(window)
                 now = f"over {window.target}" if window.target in self._targets else "searching"
                 now = now if window.signal else "no signal"
                 if announce and now != state:
@@ -142,34 +130,30 @@ class Watch:
 
         self.events += [event for event in merge_events(noted()) if event.target in self._targets]
 
-    def result(self) -> dict[str, Any]:
-        fields = ("target", "start_frame", "end_frame", "distance")
-        return {
-            "events": [{name: getattr(event, name) for name in fields} for event in self.events],
-            "status": "ok" if self._seen > self._silent else "no signal",
-            "windows": self._seen,
-            "no_signal_windows": self._silent,
-            "threshold": self.model.threshold,
-            "format_version": RESULT_FORMAT_VERSION,
-            "package_version": __version__,
-            "settings": self.model.settings.model_dump(),
-        }
+    def result(self) -> ScanResult:
+        return ScanResult(
+            events=[
+                Sighting(event.target, event.start_frame, event.end_frame, event.distance) for event in self.events
+            ],
+            status="ok" if self._seen > self._silent else "no signal",
+            windows=self._seen,
+            no_signal_windows=self._silent,
+            threshold=self.model.threshold,
+            settings=self.model.settings.model_dump(),
+        )
 
-    def write(self, out: Path, clip: Path | None) -> None:
-        """events.json, timeline.png, and for a file, a thumbnail of each event."""
-        from PIL import Image
 
-        from stic.workflows import pictures, plots
+def _write(folder: ResultFolder, watch: _Watch, clip: Path | None) -> None:
+    """The events, the timeline, and for a file, a thumbnail of each event."""
+    from stic.render import pictures, plots, thumbnails
 
-        for stale in out.glob("event-[0-9][0-9][0-9]-*.png"):
-            stale.unlink()
-        wanted = {e.best_frame: f"event-{n + 1:03}-{files.safe_name(e.target)}.png" for n, e in enumerate(self.events)}
-        if clip and wanted:
-            with frames_of(clip) as (frames, _):
-                for number, frame in zip(range(max(wanted) + 1), frames, strict=False):
-                    if number in wanted:
-                        image = Image.fromarray(frame)
-                        image.thumbnail((320, 320))
-                        files.write(out / wanted[number], pictures.png(image))
-        plots.timeline(out / "timeline.png", self._windows, self.events, self.model.threshold)
-        files.write(out / "events.json", json.dumps(self.result(), indent=1))
+    events = enumerate(watch.events if clip else (), 1)
+    names = {event.best_frame: f"event-{number:03}-{files.safe_name(event.target)}.png" for number, event in events}
+    folder.start([EVENTS, TIMELINE, *names.values()])
+    if clip and names:
+        with _frames_of(clip) as (frames, _):
+            for number, image in thumbnails.of_sector(frames, names.keys()):
+                folder.write(names[number], pictures.png(image))
+    with folder.file(TIMELINE) as draft:
+        plots.timeline(draft, watch.windows, watch.events, watch.model.threshold)
+    folder.write(EVENTS, json.dumps(asdict(watch.result()), indent=1))

@@ -9,6 +9,7 @@ async function call(path, body) {
 }
 
 export const worklist = async () => (await call("worklist")).json();
+export const viewName = async (typed) => (await call(`name?${new URLSearchParams({ typed })}`)).json();
 export const openCase = async (id) => (await call(`cases/${id}`)).json();
 export const save = async (id, body) => (await call(`cases/${id}/save`, body)).json();
 

@@ -5,38 +5,64 @@ import { shifted, spun, tilted } from "./geometry.js";
 const STEP_MM = 0.25;
 const STEP_ANGLE = Math.PI / 180;
 const WHEEL_PAUSE_MS = 500; // a longer one starts a new undo step
+const CLICK_RADIUS = 0.01; // of the picture's width: a hand's tremor must not turn a prediction into a label
+const HUB_RADIUS = 0.1; // nearer the centre than this, a small move would be a huge turn
+const [RIGHT_BUTTON, MIDDLE_BUTTON] = [2, 4];
 
-/** `dragged(plane, pointer)` gives the new plane; the pointer's x, y, dx and dy are in picture widths from the centre. */
-function attach(canvas, select, move, dragged) {
-  let last, gesture, wheeled = -Infinity;
-  const place = (event) => {
-    const box = canvas.getBoundingClientRect();
-    return { x: (event.clientX - box.left) / box.width - 0.5, y: (event.clientY - box.top) / box.height - 0.5 };
-  };
+/** Where the pointer is, in picture widths from the centre. */
+function placeOf(canvas, event) {
+  const box = canvas.getBoundingClientRect();
+  return { x: (event.clientX - box.left) / box.width - 0.5, y: (event.clientY - box.top) / box.height - 0.5 };
+}
+
+function modeOf(event) {
+  if (event.shiftKey || event.buttons === RIGHT_BUTTON) return "turn";
+  if (event.ctrlKey || event.metaKey || event.buttons === MIDDLE_BUTTON) return "pan";
+  return "tilt";
+}
+
+/** A move between two places: `dx` and `dy` in picture widths, and `turn` in radians clockwise about the centre. */
+function strokeBetween(from, to) {
+  const [dx, dy] = [to.x - from.x, to.y - from.y];
+  const radius = Math.max(Math.hypot(to.x, to.y), HUB_RADIUS);
+  return { dx, dy, turn: (to.x * dy - to.y * dx) / radius ** 2 };
+}
+
+/** `dragged(plane, stroke)` gives the new plane. All the strokes of one drag are one step to undo. */
+function attachDrag(canvas, select, move, dragged) {
+  let drag = null;
   canvas.oncontextmenu = (event) => event.preventDefault();
   canvas.onpointerdown = (event) => {
     select();
     canvas.setPointerCapture(event.pointerId);
-    [last, gesture] = [{ ...place(event), resting: true }, Symbol()];
+    drag = { place: placeOf(canvas, event), hasMoved: false, gesture: Symbol() };
   };
-  canvas.onpointerup = canvas.onpointercancel = () => (last = null);
+  canvas.onpointerup = canvas.onpointercancel = () => (drag = null);
   canvas.onpointermove = (event) => {
-    if (!last) return;
-    const { x, y } = place(event);
-    const [dx, dy] = [x - last.x, y - last.y];
-    if (last.resting && Math.hypot(dx, dy) < 0.01) return; // a click must not turn a prediction into a label
-    const turn = (x * dy - y * dx) / Math.max(x * x + y * y, 0.01);
-    last = { x, y };
-    const mode = event.shiftKey || event.buttons === 2 ? "turn" : event.ctrlKey || event.metaKey || event.buttons === 4 ? "pan" : "tilt";
-    move((plane) => dragged(plane, { dx, dy, turn, mode }), gesture);
+    if (!drag) return;
+    const place = placeOf(canvas, event);
+    const stroke = { ...strokeBetween(drag.place, place), mode: modeOf(event) };
+    if (!drag.hasMoved && Math.hypot(stroke.dx, stroke.dy) < CLICK_RADIUS) return;
+    drag = { ...drag, place, hasMoved: true };
+    move((plane) => dragged(plane, stroke), drag.gesture);
   };
+}
+
+function attachWheel(canvas, select, move) {
+  let gesture;
+  let lastTime = -Infinity;
   canvas.addEventListener("wheel", (event) => {
     event.preventDefault();
     select();
-    if (event.timeStamp - wheeled > WHEEL_PAUSE_MS) gesture = Symbol();
-    wheeled = event.timeStamp;
+    if (event.timeStamp - lastTime > WHEEL_PAUSE_MS) gesture = Symbol();
+    lastTime = event.timeStamp;
     move((plane) => shifted(plane, 0, 0, Math.sign(event.deltaY) * STEP_MM), gesture);
   }, { passive: false });
+}
+
+function attach(canvas, select, move, dragged) {
+  attachDrag(canvas, select, move, dragged);
+  attachWheel(canvas, select, move);
 }
 
 export function attachView(canvas, select, move, widthMm) {

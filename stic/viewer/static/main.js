@@ -142,6 +142,11 @@ function tick(now) {
   requestAnimationFrame(tick);
 }
 
+async function addView(typed) {
+  session.add(await api.viewName(typed)); // the volume that was open when it was typed, whichever is open by now
+  render();
+}
+
 const step = (by) => { setPlaying(false); setPhase(screens.phase + by); };
 const nudge = (id, by) => { $(id).value = Number($(id).value) + by; $(id).oninput(); };
 const neighbour = (by) => exclusively(() => {
@@ -206,7 +211,7 @@ $("zoom").oninput = render;
 $("brightness").oninput = $("contrast").oninput = () => screens.setLevels(Number($("brightness").value), 2 ** ($("contrast").value / 70));
 $("phase").oninput = () => step($("phase").value - screens.phase);
 $("diagnosis").oninput = () => { if (session) session.diagnosis = $("diagnosis").value; render(); };
-$("naming").onclose = () => { if ($("naming").returnValue === "add") session.add($("view-name").value); render(); };
+$("naming").onclose = () => $("naming").returnValue === "add" && addView($("view-name").value).catch(complain);
 addEventListener("beforeunload", (event) => session?.dirty && event.preventDefault());
 requestAnimationFrame(tick);
 

@@ -66,9 +66,7 @@ export class Session {
     this.#change(this.views.map((view, i) => (wanted(view, i) ? { ...view, status: "accepted" } : view)));
   }
 
-  add(typed) {
-    const upper = typed.trim().toUpperCase();
-    const name = this.volume.synonyms[upper] ?? upper;
+  add(name) {
     if (!this.views.some(({ view }) => view === name)) {
       this.#change([...this.views, { view: name, status: "predicted", plane: null, reason: "not placed yet" }]);
     }

@@ -1,0 +1,1 @@
+"""Scores against labels, their intervals, and the STIC paper's experiment."""

@@ -1,0 +1,102 @@
+"""How one volume's findings compare with its labels: a score for each view."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from planes.candidates import Candidates
+from planes.finder import Retrieval
+from planes.geometry import Finding, Plane
+from planes.metrics import angle_deg, distance_mm, is_right, precision_recall_f1
+from stic.datasets.subjects import Subject, findings_of, voxel_hash
+from stic.errors import InputError
+from stic.io.markups import Mark
+from stic.models.registry import FinderFile
+
+NON_STANDARD = "non-standard"
+
+
+@dataclass(frozen=True)
+class Score:
+    """A measure is None where it does not apply. A miss has infinite errors, so that it counts against medians."""
+
+    view: str
+    patient: str = ""
+    diagnoses: tuple[str, ...] = ()
+    label: Mark | None = None
+    finding: Finding | None = None
+    is_independent: bool = True  # of predictions: an accepted one flatters the model that made it
+    present: bool | None = None
+    angle_deg: float | None = None
+    distance_mm: float | None = None
+    success: bool | None = None
+    refused: bool | None = None
+    false_claim: bool | None = None
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
+    accuracy: float | None = None  # the share of the view's candidates that were classed as it
+
+
+def with_errors(score: Score, label: Finding, found: Finding) -> Score:
+    if not isinstance(label, Plane):
+        return replace(score, finding=found, present=False, false_claim=bool(found))
+    score = replace(score, finding=found, present=True, refused=not found)
+    if not isinstance(found, Plane):
+        return replace(score, angle_deg=np.inf, distance_mm=np.inf, success=False)
+    angle, distance = angle_deg(label, found), distance_mm(label, found)
+    return replace(score, angle_deg=angle, distance_mm=distance, success=is_right(label, found))
+
+
+def retrieval_scores(subject: Subject, labels: Mapping[str, Finding], retrieval: Retrieval) -> dict[str, Score]:
+    """For each view that can be scored on the candidates, and for the candidates that are no labelled view."""
+    blank = Score(NON_STANDARD, subject.patient, subject.diagnoses)
+    scores, is_standard = {}, np.zeros(len(retrieval.candidates), bool)
+    for index, view in enumerate(retrieval.views):
+        relevant = retrieval.candidates.relevant(labels.get(view))
+        if relevant is not None:
+            precision, recall, f1 = precision_recall_f1(np.flatnonzero(retrieval.retrieved[:, index]), relevant)
+            accuracy = float(retrieval.classed[relevant, index].mean())
+            scores[view] = replace(blank, view=view, present=True, precision=precision, recall=recall, f1=f1)
+            scores[view] = replace(scores[view], accuracy=accuracy)
+            is_standard[relevant] = True
+    is_labelled = [view in labels for view in retrieval.views]
+    wrongly_classed = retrieval.classed[~is_standard][:, is_labelled].any(1)
+    return scores | {NON_STANDARD: replace(blank, accuracy=float(1 - wrongly_classed.mean()))}
+
+
+def _scores(
+    subject: Subject, marks: Mapping[str, Mark], findings: Sequence[Finding], retrieval: Retrieval
+) -> list[Score]:
+    scores = retrieval_scores(subject, findings_of(marks), retrieval)
+    for found in findings:
+        if mark := marks.get(found.view):
+            score = scores.get(found.view, Score(found.view, subject.patient, subject.diagnoses))
+            score = replace(score, label=mark, is_independent=mark.status != "accepted")
+            scores[found.view] = with_errors(score, mark.finding, found)
+    if any(mark.status == "accepted" for mark in marks.values()):  # they also decide what is non-standard
+        scores[NON_STANDARD] = replace(scores[NON_STANDARD], is_independent=False)
+    return list(scores.values())
+
+
+@dataclass(frozen=True)
+class Scored:
+    voxel_hash: str
+    by_model: list[list[Score]]
+
+
+def score_subject(allow_trained: bool, task: tuple[Subject, Sequence[FinderFile]]) -> Scored:
+    subject, models = task
+    volume, marks = subject.open()
+    voxels, by_model = voxel_hash(volume), []
+    for model in models:
+        if not allow_trained and voxels in model.header.training.hashes:
+            raise InputError(
+                f"{subject.name}: {model.path.name} was trained on this volume, so its score would flatter it. "
+                "Score other volumes, use --folds, or add --allow-trained."
+            )
+        answer = model.open().model.find(volume, model.header.views)
+        retrieval = answer.retrieval or Retrieval.nearest_to(Candidates.of(volume), answer.findings)
+        by_model.append(_scores(subject, marks, answer.findings, retrieval))
+    return Scored(voxels, by_model)

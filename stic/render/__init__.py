@@ -1,0 +1,1 @@
+"""Pictures, sheets, cines and plots."""

@@ -1,0 +1,96 @@
+"""Pictures of planes: stills and cines with a scale bar, and sheets of them."""
+
+import io
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from planes.geometry import Array, Finding, Plane
+from planes.volume import Volume
+
+TILE = 400
+_MOST_ACROSS = 5
+_UNKNOWN_FRAME_MS = 430  # for a whole beat, at 140 a minute
+
+
+def _write(image: Image.Image, at: tuple[float, float], text: str, anchor: str = "la") -> None:
+    font = ImageFont.load_default(max(11, image.width // 26))
+    ImageDraw.Draw(image).text(at, text, "white", font, anchor, stroke_width=1, stroke_fill="black")
+
+
+def _annotated(frames: Array, pixel_mm: float, title: str, size: int) -> list[Image.Image]:
+    """Square frames enlarged to `size`, each with the title and a scale bar."""
+    per_mm, margin = size / (frames.shape[2] * pixel_mm), size // 30
+    bar_mm = max(length for length in (1, 5, 10, 20) if length == 1 or length * per_mm < size / 3)
+    marks = Image.new("LA", (size, size))
+    right, bottom = size - margin, size - margin
+    ImageDraw.Draw(marks).rectangle(
+        (right - round(bar_mm * per_mm), bottom - 3, right + 1, bottom + 1), "white", "black"
+    )
+    _write(marks, (right, bottom - 6), f"{bar_mm} mm", "rd")
+    _write(marks, (margin, margin), title)
+    grey, where = marks.split()
+    images = [Image.fromarray(frame).resize((size, size), Image.Resampling.BICUBIC) for frame in frames]
+    for image in images:
+        image.paste(grey, mask=where)
+    return images
+
+
+@dataclass(frozen=True)
+class Cine:
+    """A plane through the beat: uint8 (time, row, column) `frames` at the volume's resolution, and those as shown."""
+
+    frames: Array
+    pixel_mm: float
+    images: list[Image.Image]
+
+    @classmethod
+    def of(cls, volume: Volume, plane: Plane, title: str | None = None, size: int = TILE) -> "Cine":
+        frames, pixel_mm = np.rint(volume.reslice(plane)).astype(np.uint8), volume.picture_size(plane)[1]
+        confidence = "" if plane.confidence is None else f"   confidence {plane.confidence:.2f}"
+        return cls(frames, pixel_mm, _annotated(frames, pixel_mm, title or plane.view + confidence, size))
+
+
+def tile(volume: Volume, finding: Finding, title: str | None = None) -> Image.Image:
+    """The first phase of a plane, or a card that says why there is none."""
+    if isinstance(finding, Plane):
+        return Cine.of(volume.phase(0), finding, title).images[0]
+    card = Image.new("L", (TILE, TILE), 24)
+    _write(card, (TILE // 30, TILE // 30), title or finding.view)
+    _write(card, (TILE / 2, TILE / 2), "\n".join(["Not found", "", *textwrap.wrap(finding.reason, 40)]), "mm")
+    return card
+
+
+def sheet(tiles: Sequence[Image.Image], columns: int) -> Image.Image:
+    gap = 4
+    whole = Image.new("L", ((TILE + gap) * columns - gap, (TILE + gap) * ceil(len(tiles) / columns) - gap), 70)
+    for index, image in enumerate(tiles):
+        whole.paste(image, (index % columns * (TILE + gap), index // columns * (TILE + gap)))
+    return whole
+
+
+def overview(tiles: Sequence[Image.Image]) -> Image.Image:
+    """All of a volume's views, in as few rows as keep each large enough to read."""
+    rows = ceil(len(tiles) / _MOST_ACROSS)
+    return sheet(tiles, ceil(len(tiles) / rows))
+
+
+def png(image: Image.Image) -> bytes:
+    image.save(buffer := io.BytesIO(), "PNG", compress_level=2)
+    return buffer.getvalue()
+
+
+def gif(images: Sequence[Image.Image], frame_time_ms: float | None) -> bytes:
+    """A loop at the recorded rate. Browsers slow any frame under 20 ms, so faster cines drop frames."""
+    beat_ms = frame_time_ms * len(images) if frame_time_ms else _UNKNOWN_FRAME_MS
+    count = max(1, min(len(images), int(beat_ms // 20)))
+    kept = [images[k * len(images) // count] for k in range(count)]
+    durations = (10 * np.diff(np.rint(np.linspace(0, beat_ms / 10, count + 1)))).astype(int).tolist()
+    kept[0].save(
+        buffer := io.BytesIO(), "GIF", save_all=True, append_images=kept[1:], duration=durations, loop=0, optimize=False
+    )
+    return buffer.getvalue()

@@ -1,0 +1,1 @@
+"""A module for each shipped model, whose `build` makes it from nothing."""

@@ -1,0 +1,35 @@
+"""`stic demo`: a phantom DICOM, and what `find` makes of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from planes.geometry import Finding, Plane
+from planes.phantom import make_phantom
+from stic.io import load, save
+from stic.io.outputs import ResultFolder
+from stic.models.registry import FinderFile
+from stic.workflows import find
+
+_SEED, _FRAMES = 0, 20
+
+
+@dataclass(frozen=True)
+class Demo:
+    volume: Path
+    overview: Path
+    findings: list[Finding]
+    exact: dict[str, Plane]
+
+
+def run_demo(out: Path, model: FinderFile) -> Demo:
+    path = out / "demo-phantom.dcm"
+    own, results = ResultFolder(out, "demo", "demo"), find.result_folder(out, path)
+    own.claim([path.name])
+    results.claim(find.result_names(model.header.views))
+    phantom = make_phantom(_SEED, frames=_FRAMES, crop="wide")
+    with own.file(path.name) as draft:
+        save(phantom.volume, draft)
+    volume = load(path)
+    result = find.search(volume, model)
+    find.write_result(results, path.name, volume, result)
+    return Demo(path, out / find.OVERVIEW, result.findings, phantom.planes)
