@@ -9,6 +9,7 @@ demo: .venv/.run
 test: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint stic/viewer/static
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest

@@ -18,7 +18,7 @@ from planes.kdt.observations import crop
 from planes.phantom.freehand import fetal_experiment, noodle_experiment
 from planes.volume import Clip
 from stic.config import video_settings
-from stic.evaluation.video import Search, VideoReport, score_search, score_svm
+from stic.evaluation.video import Search, VideoReport, score_searches, score_svm
 from stic.io import load_clip
 from tests import plain
 
@@ -52,13 +52,13 @@ def table(seed):
     print("| Method | mAP | min / max AP | P / R | Passes found | False alarms a minute | Delay | Paths with AP > 0 |")
     for method, changes in runs:
         model = enrolled(made.templates, made.background, method, **changes)
-        row(f"{method} {changes or ''}", [score_search(model, search) for search in searches(made)])
+        row(f"{method} {changes or ''}", score_searches(model, searches(made)))
         if changes.get("states") == 8 and method == "bowdyn":
             row(f"svm, {changes['words']} words", score_svm(model, searches(made)))
     made = fetal_experiment(seed)
     for method in ("default", "mean-frame", "intdyn", "bowdyn"):
         model = enrolled(made.templates, made.background, method)
-        row(f"fetal, {method}", [score_search(model, search) for search in searches(made)])
+        row(f"fetal, {method}", score_searches(model, searches(made)))
 
 
 def lungs(seed, method="default", splits=4, template=40, **changes):

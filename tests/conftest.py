@@ -6,9 +6,12 @@ from hypothesis import settings
 
 from planes.phantom import make_phantom
 from stic.cli import main
+from stic.config import video_settings
 from stic.datasets.subjects import PhantomSubject
 from stic.parallel import Workers
 from stic.workflows.phantom import write_phantoms
+from stic.workflows.video_enroll import run_enroll
+from tests import scanners
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -48,6 +51,18 @@ def cohort(tmp_path_factory):
     """The dataset.csv of six small labelled phantoms. Tests must not change its folder."""
     subjects = [PhantomSubject(seed, (96, 72, 82), 4) for seed in range(6)]
     return write_phantoms(subjects, tmp_path_factory.mktemp("cohort"), "dcm", Workers(2), False)
+
+
+@pytest.fixture(scope="session")
+def video_model(tmp_path_factory):
+    """The file of a model whose targets, a and b, are `scene(0, 40)` and `scene(1, 40)`."""
+    folder = tmp_path_factory.mktemp("video")
+    clips = {"targets/a": (0, 40), "targets/b": (1, 40), "background": (2, 300)}
+    for name, (seed, frames) in clips.items():
+        (folder / name).mkdir(parents=True)
+        scanners.video(folder / name / "clip.avi", scanners.scene(seed, frames))
+    run_enroll(folder / "targets", folder / "background", folder / "model", video_settings(), 1e-6, False)
+    return folder / "model"
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,7 @@ from pydicom.uid import UID, ExplicitVRLittleEndian, RLELossless, generate_uid
 
 from planes.geometry import NotFound, Plane
 from planes.grids import AffineGrid, SectorGrid
+from planes.noise import smooth_noise
 from planes.volume import Volume
 from stic.io.markups import Mark
 
@@ -167,3 +168,19 @@ def video(path, frames, codec="FFV1", rate=25):
         writer.write(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
     writer.release()
     return path
+
+
+def on_screen(frames, side=256, name="DOE JANE 1990-04-01"):
+    """Frames on a black screen of 480 x 400, under a line of text."""
+    screens = np.zeros((len(frames), 400, 480), np.uint8)
+    top, left = 90, 240 - side // 2
+    for screen, frame in zip(screens, frames, strict=True):
+        screen[top : top + side, left : left + side] = cv2.resize(frame, (side, side))
+        cv2.putText(screen, name, (20, 40), cv2.FONT_HERSHEY_SIMPLEX, 0.9, 255, 2)
+    return screens
+
+
+def scene(seed, frames=60, size=74):
+    """Drifting clouds."""
+    clouds = smooth_noise(np.random.default_rng(seed), (frames, size, size), [7, 6, 6])
+    return np.clip(110 + 45 * clouds, 0, 255).astype(np.uint8)

@@ -1,4 +1,3 @@
-import csv
 import json
 import os
 import shutil
@@ -14,13 +13,9 @@ from distributed import LocalCluster
 from stic import files
 from stic.parallel import WorkerDied, Workers
 from tests import scanners
+from tests.results import results
 
 unix = pytest.mark.skipif(os.name == "nt", reason="needs Unix signals and limits")
-
-
-def results(out):
-    with (out / "results.csv").open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
 
 
 def stamps(out):

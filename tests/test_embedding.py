@@ -1,5 +1,7 @@
 import csv
 import json
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,18 +10,25 @@ from scipy.ndimage import gaussian_filter
 from sklearn.svm import SVC
 
 import stic
+from benchmarks import refusals
 from planes.embedding.correlation import SemanticCorrelation, similarity_factor
+from planes.embedding.model import EmbeddingModel
+from planes.embedding.settings import Settings
 from planes.embedding.svm import IntersectionSVM
 from planes.features.codebook import count_words
 from planes.features.l0 import l0_smooth
 from planes.features.sift import sift_descriptors
 from planes.features.stip import Scales, harris_response, stip_descriptors
-from planes.metrics import angle_deg, distance_mm
+from planes.grids import AffineGrid
+from planes.metrics import is_right
 from planes.phantom import make_phantom
+from planes.views import VIEW_NAMES
 from planes.volume import Volume
 from stic.config import embedding_settings
+from stic.datasets.cases import describe
 from stic.datasets.subjects import PhantomSubject
 from stic.errors import InputError
+from stic.models.container import read_model
 from stic.models.registry import EMBEDDING
 from stic.parallel import Workers
 from stic.training.embedding import train_embedding
@@ -126,7 +135,9 @@ def test_shipped_model_finds_a4c_and_writes_all_scores(run, phantom, tmp_path):
     done = run("find", "4ch", tmp_path / "heart.nrrd", "--method", "embedding", "--json", "--out", tmp_path / "out")
     (found,) = json.loads(done.out)["planes"]
     plane, exact = stic.Plane(found["center_mm"], found["normal"]), phantom.planes["A4C"]
-    assert angle_deg(exact, plane) < 25 and distance_mm(exact, plane) < 4
+    assert is_right(exact, plane) and not is_right(
+        exact, stic.Plane(exact.center_mm, (0, 0, 1))
+    )  # the slices will not do
     with (tmp_path / "out/candidates.csv").open() as file:
         assert len(list(csv.DictReader(file))) == 400
 
@@ -139,6 +150,47 @@ def test_shipped_model_refuses_what_is_not_there():
     noise = gaussian_filter(np.random.default_rng(0).uniform(0, 255, short.volume.data.shape), (0, 1, 1, 1))
     for data in (noise.astype(np.uint8), np.zeros_like(short.volume.data)):
         assert not any(stic.find_all(Volume(data, short.volume.grid), method="embedding").values())
+
+
+@pytest.mark.parametrize("scale", [0.1, 10])
+def test_a_heart_of_the_wrong_size_is_refused_but_still_scored(phantom, scale):
+    scaled = AffineGrid.from_spacing(phantom.volume.size, scale * phantom.volume.spacing_mm)
+    answer = EMBEDDING.shared().model.find(Volume(phantom.volume.data, scaled), VIEW_NAMES)
+    assert all("no heart of fetal size" in found.reason for found in answer.findings)
+    assert answer.retrieval.scores.std(0).min() > 0
+
+
+@pytest.mark.parametrize("kind", [refusals.noise, refusals.blobs, refusals.liver])
+def test_no_heart_no_view(kind):
+    assert not any(stic.find_all(kind(np.random.default_rng(1), 0), "embedding").values())
+
+
+@pytest.mark.parametrize("frames", [1, 4])
+def test_a_sweep_from_far_off_gives_no_view(frames):
+    seed = next(filter(refusals.is_steep, range(100)))
+    found = stic.find_all(make_phantom(seed, (96, 72, 82), frames, any_rotation=True).volume, "embedding")
+    assert not any(found.values()) and "pose method" in found["A4C"].reason
+
+
+@pytest.mark.parametrize("frames", [1, 4])
+def test_a_plane_far_from_the_witnesss_is_refused_and_the_others_with_it(phantom, frames):
+    four = phantom.planes["A4C"]
+    elsewhere = {"A4C": replace(four, center_mm=four.center_mm + 0.2 * four.size_mm * four.normal)}
+    arrays, header = read_model(EMBEDDING.shipped, "embedding")
+    witness = SimpleNamespace(usual_planes=lambda *_: elsewhere)
+    model = EmbeddingModel(Settings(**header["settings"]), header["views"], arrays, witness)
+    four, three, belly = model.find(phantom.volume.packed(frames), VIEW_NAMES, 2).findings
+    assert "far from" in four.reason and "placed from A4C" in three.reason and not belly
+
+
+def test_the_cache_follows_the_voxels(tmp_path, monkeypatch):
+    (tmp_path / "small.toml").write_text(SMALL)
+    features, subject = embedding_settings(tmp_path / "small.toml").features, PhantomSubject(0, (64, 48, 56), 4)
+    for change, files in ((None, 1), (None, 1), ((0, 0.1, 0.9, 1, 0.9, 0.3, 0.2, 0.03, 0), 2)):
+        if change:  # to the phantom's code, and only to its later phases
+            monkeypatch.setattr("planes.phantom.anatomy._CONTRACTION", change)
+        describe([features], tmp_path / "cache", subject)
+        assert len(list((tmp_path / "cache").iterdir())) == files
 
 
 def test_training_on_single_phases_alone(phantom, tmp_path):

@@ -17,8 +17,9 @@ from planes.noise import smooth_noise
 from planes.phantom import make_phantom
 from planes.volume import Volume
 from stic.io.markups import Mark, read_marks, write_marks
-from stic.models.container import write_model
-from stic.models.headers import PoseHeader
+from stic.models.container import read_model, write_model
+from stic.models.headers import PoseHeader, StillsHeader
+from stic.models.registry import STILLS
 from stic.training.shipped.stills import real_stills
 from tests import scanners
 
@@ -134,6 +135,9 @@ def test_fine_tuning_learns_a_new_view(run, cohort, phantom, tmp_path):
     lines = ["volume,labels"]
     for number in range(4):
         marks = read_marks(cohort.parent / f"phantom-000{number}.mrk.json")
+        three = marks["TVV"].finding
+        if three:
+            marks["TVV"] = Mark(replace(three, center_mm=three.center_mm + 3 * three.normal), "adjusted")
         write_marks(tmp_path / f"{number}.json", [*marks.values(), Mark(long_axis(marks["A4C"].finding), "adjusted")])
         lines.append(f"{cohort.parent}/phantom-000{number}.dcm,{number}.json")
     (tmp_path / "dataset.csv").write_text("\n".join(lines))
@@ -142,6 +146,9 @@ def test_fine_tuning_learns_a_new_view(run, cohort, phantom, tmp_path):
     found = stic.find_all(unseen.volume, model=tmp_path / "tuned")
     assert_near(unseen.planes["A4C"], found["A4C"])
     assert_near(long_axis(unseen.planes["A4C"]), found["LVOT"], 15, 3)
+    # A new view starts at its mean place, so only an old one that the lab places differently shows that it learned.
+    before = stic.find(unseen.volume, "TVV")
+    assert before.height(found["TVV"].center_mm) * (before.normal @ unseen.planes["TVV"].normal) > 1
 
 
 def test_classify_ignores_the_screen_round_the_picture(run, phantom, tmp_path):
@@ -153,6 +160,23 @@ def test_classify_ignores_the_screen_round_the_picture(run, phantom, tmp_path):
     Image.new("L", (64, 64)).save(tmp_path / "blank.png")
     results = json.loads(run("classify", tmp_path / "*.png", "--json").out)
     assert [result["view"] for result in results] == ["A4C", "other", "TAS", "TVV"]
+
+
+def test_a_stills_model_names_its_own_classes(phantom, tmp_path):
+    arrays, _ = read_model(STILLS.shipped, "stills")
+    clip = stic.Clip(phantom.volume.reslice(phantom.planes["A4C"], 200).astype(np.uint8))
+    write_model(tmp_path / "four", StillsHeader(views=["heart", "vessels", "belly", "none"]), arrays)
+    write_model(tmp_path / "two", StillsHeader(views=["heart", "none"]), arrays)
+    assert stic.classify(clip, tmp_path / "four")["view"] == "heart"
+    assert stic.classify(stic.Clip(0 * clip.data), tmp_path / "four")["view"] == "none"
+    with pytest.raises(stic.InputError, match="damaged"):
+        stic.classify(clip, tmp_path / "two")
+
+
+@pytest.mark.parametrize("data", [np.zeros((1, 9, 9)), np.zeros((9, 9), np.uint8), np.zeros((0, 9, 9), np.uint8)])
+def test_a_clip_must_be_grey_frames(data):
+    with pytest.raises((TypeError, ValueError), match="grey levels"):
+        stic.Clip(data)
 
 
 def test_classify_real_stills(real_data):

@@ -101,3 +101,43 @@ def test_text_stays_text_through_a_table(tmp_path_factory, text):
     write_table(path, ["volume"], [{"volume": text}])
     assert path.read_text("utf-8").splitlines()[1].removeprefix('"')[0] not in "=+-@"
     assert read_table(path, ["volume"]).rows == [{"volume": text}]
+
+
+@pytest.mark.parametrize("later", ["c.dcm,fine", 'c.dcm,"fine"', 'c.dcm,probe 5"'])
+def test_an_unclosed_quote_is_refused_with_its_line(tmp_path, later):
+    (tmp_path / "d.csv").write_text(f'Title\nvolume,note\na.dcm,"poor window\nb.dcm,good\n{later}')
+    with pytest.raises(InputError, match="line 3: a quotation mark"):
+        read_dataset(tmp_path / "d.csv")
+
+
+def test_a_quoted_cell_may_run_over_lines(tmp_path):
+    (tmp_path / "d.csv").write_text('volume,"my\nnote"\na.dcm,"poor window,\nspine up, moved"\nb.dcm,"ok" \n')
+    notes = [entry.columns["my_note"] for entry in read_dataset(tmp_path / "d.csv")]
+    assert notes == ["poor window,\nspine up, moved", "ok"]
+
+
+@pytest.mark.parametrize("header", ["Volume,Patient ID,Spacing (mm)", "VOLUME_ID,PatientID,spacing [mm]"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_known_columns_and_excels_encodings(tmp_path, header, encoding):
+    (tmp_path / "d.csv").write_bytes(f"{header},Site\r\nä.dcm,P1,0.5,Zürich ±\r\n".encode(encoding))
+    (entry,) = read_dataset(tmp_path / "d.csv")
+    assert (entry.name, entry.patient, entry.spacing, entry.columns["site"]) == ("ä.dcm", "p1", (0.5,) * 3, "Zürich ±")
+
+
+def test_a_column_beside_the_known_one_is_the_users_own(tmp_path):
+    (tmp_path / "d.csv").write_text("Volume ID,volume\n7,a.dcm")
+    assert read_dataset(tmp_path / "d.csv")[0].columns == {"volume_id": "7", "volume": "a.dcm"}
+
+
+@pytest.mark.parametrize("cell", ["NA", "N/A", "n/a", "Unknown", "-", "?", ""])
+def test_a_cell_that_says_unknown_is_empty(tmp_path, cell):
+    (tmp_path / "d.csv").write_text(f"volume,diagnosis,patient,labels,spacing\na.dcm{f',{cell}' * 4}")
+    (entry,) = read_dataset(tmp_path / "d.csv")
+    assert (entry.diagnoses, entry.patient, entry.labels, entry.spacing) == ((), "a.dcm", None, None)
+
+
+def test_a_plane_keeps_its_name_beside_the_view_that_it_also_spells(tmp_path):
+    four = scanners.some_marks()[0]
+    marks = [replace(four, finding=replace(four.finding, view=name)) for name in ("STOMACH", "TAS", "4 chamber")]
+    write_marks(tmp_path / "a.json", marks)
+    assert list(read_marks(tmp_path / "a.json")) == ["STOMACH", "TAS", "A4C"]

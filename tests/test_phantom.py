@@ -1,19 +1,37 @@
+from functools import cache
+
 import numpy as np
 import pytest
 
 from planes.geometry import transform
+from planes.heart import CRUX, Landmark, Structure
 from planes.phantom import DEFECTS, STYLES, make_phantom
+from planes.phantom import anatomy as anatomy_module
 from planes.phantom.anatomy import Anatomy
 from planes.phantom.fetus import Fetus
 from planes.phantom.tissue import Tissue
+from planes.views import VIEWS
+
+S = Structure
 
 
+@cache
 def anatomy(diagnosis="normal", seed=0):
-    return Anatomy(Fetus(np.random.default_rng(seed), 24, diagnosis, 1))
+    return Anatomy(Fetus((seed,), 24, diagnosis, 1))
 
 
 def tissue(body, points, moment=0):
-    return body.tissue(points.astype("f4"), body.motion(points), moment)
+    points = np.asarray(points, "f4")
+    return body.tissue(points, body.motion(points), moment)
+
+
+def structures(body, points, moment=0):
+    points = np.asarray(points, "f4")
+    return body.structures(points, body.motion(points), moment)
+
+
+def size_of(body, structure):
+    return (body.canvas.structures == structure).sum()
 
 
 def test_a_seed_gives_one_phantom():
@@ -25,29 +43,103 @@ def test_a_seed_gives_one_phantom():
 @pytest.mark.parametrize("seed", range(3))
 def test_planes_show_what_they_must(seed):
     body = anatomy(seed=seed)
-    chambers = body.fetus.from_heart([-0.2, 0.25, 0], [0.2, 0.22, 0], [-0.25, -0.17, 0], [0.22, -0.17, 0])
-    assert np.allclose(body.fetus.planes()["A4C"].height(chambers), 0)
-    assert (tissue(body, chambers) == Tissue.BLOOD).all()
-    assert Tissue.SEPTUM in tissue(body, np.linspace(chambers[0], chambers[1], 30))
-    vessels = transform(body.fetus.vessel_frame, [[0.063, 0, 0], [-0.03, -0.02, 0], [-0.115, 0.035, 0]])
-    assert (tissue(body, vessels) == Tissue.BLOOD).all()
-    belly = tissue(body, body.fetus.planes()["TAS"].pixels(80, 0.008))
-    assert (belly[:, :40] == Tissue.FLUID).mean() > 0.05
-    assert (belly == Tissue.LIVER).mean() > 0.5
-    assert Tissue.KIDNEY not in belly
+    pictures = {}
+    for view in VIEWS:
+        plane = view.plane(body.layout)
+        pictures[view.name] = plane.pixels(120, plane.size_mm / 120)
+        counts = np.bincount(structures(body, pictures[view.name]).ravel(), minlength=len(S))
+        assert min(counts[list(view.shows)]) > 10
+    assert S.AORTA not in structures(body, pictures["A4C"])
+    assert S.LEFT_VENTRICLE not in structures(body, pictures["A4C"][:, 66:])
+    assert S.STOMACH not in structures(body, pictures["TAS"][:, 60:])
+    belly = tissue(body, pictures["TAS"])
+    assert Tissue.LIVER in belly and Tissue.KIDNEY not in belly and Tissue.MYOCARDIUM not in belly
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_landmarks_lie_in_their_structures(seed):
+    body = anatomy(seed=seed)
+    expected = {
+        Landmark.APEX: {S.LEFT_VENTRICLE},
+        Landmark.MITRAL_VALVE: {S.LEFT_VENTRICLE, S.LEFT_ATRIUM},
+        Landmark.TRICUSPID_VALVE: {S.RIGHT_VENTRICLE, S.RIGHT_ATRIUM},
+        Landmark.AORTIC_VALVE: {S.LEFT_VENTRICLE, S.AORTA},
+        Landmark.PULMONARY_VALVE: {S.RIGHT_VENTRICLE, S.PULMONARY_TRUNK},
+        Landmark.ASCENDING_AORTA: {S.AORTA},
+        Landmark.AORTIC_ARCH: {S.AORTA},
+        Landmark.ISTHMUS: {S.DESCENDING_AORTA},
+    }
+    round_about = np.indices((3, 3, 3)).reshape(3, -1).T * 0.016 - 0.016
+    for name in Landmark:
+        near = set(structures(body, body.layout.landmarks[name] + round_about).tolist())
+        assert near >= (expected.get(name) or {S[name.name]}), name
+
+
+def test_the_truth_lies_in_the_volumes_own_frame(phantom):
+    labels, grey = phantom.structures(), phantom.volume.data[0]
+    assert set(np.unique(labels)) == set(S)
+    for structure, landmark in ((S.STOMACH, Landmark.STOMACH), (S.LEFT_VENTRICLE, Landmark.MITRAL_VALVE)):
+        middle = phantom.volume.grid.to_mm(np.argwhere(labels == structure).mean(0)[::-1])
+        assert np.linalg.norm(middle - phantom.layout.landmarks[landmark]) < 0.15 * phantom.anatomy.fetus.chest_mm
+        assert grey[labels == structure].mean() < 0.5 * np.median(grey[grey > 0])
+    stomach = transform(np.linalg.inv(phantom.layout.body_frame), phantom.layout.landmarks[Landmark.STOMACH])
+    assert stomach[0] > 0.1 and stomach[2] < -0.3  # left of the middle, and below the heart
+    sizes = [(phantom.structures(phase) == S.LEFT_VENTRICLE).sum() for phase in range(phantom.volume.frames)]
+    assert 0.4 < min(sizes) / max(sizes) < 0.85
 
 
 def test_ventricles_narrow_in_systole():
     body = anatomy()
-    ventricles = np.linspace(*body.fetus.from_heart([-0.45, 0.2, 0], [0.45, 0.2, 0]), 300)
+    ventricles = np.linspace(*body.fetus.from_heart([[-0.225, -0.02, 0], [0.225, -0.02, 0]]), 300)
     full, empty = ((tissue(body, ventricles, moment) == Tissue.BLOOD).sum() for moment in (0, 0.42))
     assert 0.6 < empty / full < 0.9
 
 
+def blood_along_the_septum(body):
+    line = np.stack(np.broadcast_arrays(0.0, np.linspace(-0.11, CRUX[1], 40)[:, None], np.linspace(-0.02, 0.02, 5)), -1)
+    return (tissue(body, body.fetus.from_heart(line)) == Tissue.BLOOD).sum()
+
+
+def leftmost_blood_in_the_neck(body):
+    return np.nonzero(body.canvas.tissues[-12] == Tissue.BLOOD)[1].max()
+
+
+def in_heart(body, landmark):
+    return transform(np.linalg.inv(body.layout.heart_frame), body.layout.landmarks[landmark])
+
+
+SIGNS = {
+    "ventricular-septal-defect": lambda ill, well: blood_along_the_septum(ill) > blood_along_the_septum(well) + 25,
+    "atrioventricular-septal-defect": lambda ill, well: tissue(ill, ill.fetus.from_heart([CRUX])) == Tissue.BLOOD,
+    "hypoplastic-left-heart": lambda ill, well: size_of(ill, S.LEFT_VENTRICLE) < 0.4 * size_of(well, S.LEFT_VENTRICLE),
+    "coarctation": lambda ill, well: size_of(ill, S.AORTA) < 0.6 * size_of(well, S.AORTA),
+    "fallot": lambda ill, well: size_of(ill, S.PULMONARY_TRUNK) < 0.5 * size_of(well, S.PULMONARY_TRUNK),
+    "transposition": lambda ill, well: (
+        in_heart(ill, Landmark.AORTIC_VALVE)[1] < in_heart(ill, Landmark.PULMONARY_VALVE)[1]
+    ),
+    "common-trunk": lambda ill, well: not size_of(ill, S.DUCT) and Landmark.PULMONARY_VALVE not in ill.layout.landmarks,
+    "ebstein": lambda ill, well: size_of(ill, S.RIGHT_ATRIUM) > 2 * size_of(well, S.RIGHT_ATRIUM),
+    "persistent-left-svc": lambda ill, well: leftmost_blood_in_the_neck(ill) > leftmost_blood_in_the_neck(well) + 2,
+}
+
+
 @pytest.mark.parametrize("defect", DEFECTS)
-def test_each_defect_changes_the_blood_pool(defect):
-    normal, changed = (anatomy(name).canvas.labels == Tissue.BLOOD for name in ("normal", defect))
-    assert (normal != changed).sum() > 100
+def test_each_defect_has_its_sign(defect):
+    assert SIGNS[defect](anatomy(defect), anatomy()) and not SIGNS[defect](anatomy(), anatomy())
+
+
+def test_a_new_organ_leaves_the_others_as_they_were(monkeypatch):
+    draw_trunk = anatomy_module.draw_trunk
+
+    def with_a_cyst(canvas, fetus, outline):
+        draw_trunk(canvas, fetus, outline)
+        canvas.blob(fetus.part("cyst").varied([0.3, 0.1, 0.1], 0.01), 0.03, Tissue.FLUID, {Tissue.LUNG})
+
+    before = anatomy().canvas.tissues
+    monkeypatch.setattr(anatomy_module, "draw_trunk", with_a_cyst)
+    after = Anatomy(anatomy().fetus).canvas.tissues
+    assert 0 < (before != after).sum() < 200
+    assert anatomy().fetus.part("cyst").between(0, 1) != anatomy().fetus.part("stomach").between(0, 1)
 
 
 def test_chambers_are_dark_in_the_labelled_plane_and_beat(phantom):

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import stic
-from stic.models.registry import EMBEDDING
+from stic.models.registry import EMBEDDING, FinderFile
+from stic.viewer import workspace
+from tests.results import by_volume
 
 STORED = Path(__file__).parent / "stored"
 HEART = STORED / "0.2.0/scans/heart.nii.gz"
@@ -42,3 +44,32 @@ def test_labels_score_as_they_did(run, stored):
     now = json.loads(run("evaluate", "dataset.csv", "--json").out)["views"]
     for view, scores in before.items():
         assert now[view]["angle_deg"] == pytest.approx(scores["angle_deg"], abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("find", "all", "scans/heart.nii.gz", "--out", "found"),
+        ("batch", "scans", "--out", "batch"),
+        ("evaluate", "dataset.csv", "--out", "scores"),
+        ("video", "scan", "search.dcm", "--model", "video.safetensors", "--out", "scan"),
+    ],
+)
+def test_a_command_runs_again_into_its_earlier_results(run, stored, arguments):
+    assert [run(*arguments).code for _ in range(2)] == [0, 0]
+
+
+def test_earlier_results_are_kept_from_another_input(run, stored):
+    shutil.copytree("scans", "others")
+    Path("others/heart.nii.gz").rename("others/second.nii.gz")
+    assert run("batch", "others", "--out", "batch").code == 2
+    assert run("find", "A4C", "others/second.nii.gz", "--out", "found").code == 2
+
+
+def test_a_batch_is_reviewed_at_the_spacing_that_it_ran_with(stored, monkeypatch):
+    monkeypatch.setattr(workspace, "search", None)  # the planes must come from the stored record
+    case = workspace.Workspace(Path("batch"), None, FinderFile.of(), "", False, None, False).case(0)
+    assert case.spacing_mm == pytest.approx(1.4)
+    assert case.views[0].finding.center_mm[0] == pytest.approx(
+        float(by_volume(Path("batch"))["heart.nii.gz"]["center_x"])
+    )

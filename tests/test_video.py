@@ -1,4 +1,5 @@
 import json
+import shutil
 import tracemalloc
 from itertools import cycle, islice
 from types import SimpleNamespace
@@ -6,27 +7,24 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 import planes
 import stic
 from planes.features.hog3d import hog3d
 from planes.kdt.enrolment import enroll
 from planes.kdt.events import average_precision, merge_events
+from planes.kdt.framer import canvases_of
 from planes.kdt.localizer import Localizer, Window
 from planes.kdt.observations import crop
-from planes.noise import smooth_noise
 from planes.volume import Clip
 from stic.config import video_settings
 from stic.datasets.passes import read_passes
 from stic.workflows.video import load_model
 from stic.workflows.video_demo import run_video_demo
+from stic.workflows.video_evaluate import run_video_evaluate
 from tests import plain, scanners
-
-
-def scene(seed, frames=60, size=74):
-    return np.clip(
-        110 + 45 * smooth_noise(np.random.default_rng(seed), (frames, size, size), [7, 6, 6]), 0, 255
-    ).astype(np.uint8)
+from tests.scanners import scene
 
 
 def model_of(method, **changes):
@@ -120,9 +118,73 @@ def test_readers_merge_by_the_median(tmp_path):
     assert read_passes(tmp_path / "d.csv", ["a"]) == {"c": [("a", 12, 31), ("a", 80, 90)], "empty": []}
 
 
+@pytest.mark.parametrize(
+    ("rows", "passes"),
+    [
+        (["64,80,x", "80,95,x"], [(64, 80), (80, 95)]),
+        (["64,80,", "80,95,", "80,95,"], [(64, 80), (80, 95)]),
+        (["64,80,x", "84,95,x", "66,86,y", "88,97,Y"], [(65, 83), (86, 96)]),
+        (["10,30,x", "28,50,y", "48,70,z"], [(19, 40), (48, 70)]),
+    ],
+)
+def test_a_pass_has_at_most_one_mark_of_each_reader(tmp_path, rows, passes):
+    (tmp_path / "d.csv").write_text(
+        "\n".join(["clip,target,start_frame,end_frame,reader", *(f"c,a,{r}" for r in rows)])
+    )
+    assert read_passes(tmp_path / "d.csv", ["a"]) == {"c": [("a", *ends) for ends in passes]}
+
+
+@pytest.mark.parametrize("start", ["the same", "smaller", "larger", "without contact"])
+def test_the_crop_follows_the_sector(video_model, start):
+    frames = np.concatenate([scene(7, 40), scene(1, 40), scene(8, 20)])
+    screens = scanners.on_screen(frames)
+    screens[:20] = scanners.on_screen(frames[:20], {"smaller": 160, "larger": 300}.get(start, 256))
+    screens[:20, 175:] *= start != "without contact"
+    model = load_model(video_model)
+    localizer, whole = Localizer(model, 40), list(model.scan(screens, 40))
+    (event,) = merge_events(whole)
+    assert event.target == "b" and event.distance < 0.1 * model.threshold
+    assert [window.target for screen in screens for window in localizer.push(screen)] == [w.target for w in whole]
+
+
+def test_a_probe_held_still_or_out_of_contact_keeps_its_crop():
+    frames = scene(0, 80)
+    frames[20:50] = frames[20]
+    frames[20:50, 30:44, 30:44] = scene(1, 30, 14)  # only a small heart beats
+    frames[50:70, 40:] = 0
+    canvases = canvases_of(Clip(scanners.on_screen(frames)), None, 16)
+    assert np.abs(canvases.astype(int) - frames).mean((1, 2)).max() < 4
+
+
+@pytest.mark.parametrize("appearance", ["mean-frame", "nearest-frames"])
+def test_small_distances_between_bright_frames_do_not_cancel(appearance):
+    template, frames = (240 + scene(seed, 40) // 32 for seed in (0, 1))
+    model = enroll([("a", "a", Clip(template))], video_settings("mean-frame", crops=1, appearance=appearance))
+    seen, known = (crop(clip).reshape(40, -1).astype(float) for clip in (frames, template))
+    if appearance == "mean-frame":
+        seen, known = seen.mean(0, keepdims=True), known.mean(0, keepdims=True)
+    expected = cdist(seen, known, "sqeuclidean").min(1).mean()
+    assert next(model.scan(frames)).distance == pytest.approx(expected, rel=2e-4)
+
+
+def test_evaluation_holds_one_clip_at_a_time(video_model, tmp_path):
+    screens, peaks = scanners.on_screen(scene(1, 90)), []
+    scanners.video(tmp_path / "0.avi", screens, "MJPG")
+    for count in (1, 5):
+        names = ["0.avi"] + [shutil.copy(tmp_path / "0.avi", tmp_path / f"{n}.avi").name for n in range(1, count)]
+        (tmp_path / "d.csv").write_text(
+            "\n".join(["clip,target,start_frame,end_frame", *(f"{n},b,0,39" for n in names)])
+        )
+        tracemalloc.start()
+        run_video_evaluate(tmp_path / "d.csv", video_model, None, baselines=False)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + screens.nbytes / 2
+
+
 def test_commands_from_end_to_end(run, tmp_path, monkeypatch):
-    scores = run_video_demo(tmp_path, 0, fetal=True)
-    assert scores.map > 0
+    scores = run_video_demo(tmp_path, 100, fetal=True)  # settings were chosen on seeds 0 and 1
+    assert scores.map > 55 and scores.event_recall > 0.6
     model, search = tmp_path / "again", tmp_path / "searches/demo-1.dcm"
     assert (
         run("video", "enroll", tmp_path / "templates", "--background", tmp_path / "background", "--out", model).code
@@ -130,9 +192,9 @@ def test_commands_from_end_to_end(run, tmp_path, monkeypatch):
     )
     assert load_model(model).threshold > 0
     events = json.loads(
-        run("video", "scan", search, "--model", model, "--target", "tas", "--json", "--out", tmp_path / "o").out
+        run("video", "scan", search, "--model", model, "--target", "tvv", "--json", "--out", tmp_path / "o").out
     )["events"]
-    assert {event["target"] for event in events} == {"TAS"} and len(list((tmp_path / "o").glob("event-*.png"))) == len(
+    assert {event["target"] for event in events} == {"TVV"} and len(list((tmp_path / "o").glob("event-*.png"))) == len(
         events
     )
     report = json.loads(run("video", "evaluate", tmp_path / "dataset.csv", "--model", model, "--json").out)
@@ -147,7 +209,7 @@ def test_commands_from_end_to_end(run, tmp_path, monkeypatch):
         isOpened=lambda: True, get=lambda _: 30, release=lambda: None, read=lambda: (True, next(frames, None))
     )
     monkeypatch.setattr(cv2, "VideoCapture", lambda _: device)
-    live = run("video", "scan", "--device", 0, "--model", model, "--target", "TAS", "--json")
-    assert "over TAS" in live.err and [e["start_frame"] for e in json.loads(live.out)["events"]] == [
+    live = run("video", "scan", "--device", 0, "--model", model, "--target", "TVV", "--json")
+    assert "over TVV" in live.err and [e["start_frame"] for e in json.loads(live.out)["events"]] == [
         e["start_frame"] for e in events
     ]

@@ -19,7 +19,7 @@ _SAME_RATE = 0.15
 _GLANCE = 64  # samples across a frame that are watched for a change of sector
 _BLOCK = np.ones((3, 3), np.uint8)  # of those samples: only this much counts, so that text and traces do not
 _GROWN = 0.02  # of the crop's area, newly in use outside it
-_RETREATED = 0.08  # of the crop's side, left blank along an edge
+_RETREATED = 0.04  # of the crop's side, left blank along an edge
 _QUICK_REFIT = 4  # frames after a change, when a first new crop is taken
 _SAME_EDGE = 0.02  # of the crop's side
 

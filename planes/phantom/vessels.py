@@ -190,7 +190,7 @@ def draw_vessels(canvas: Canvas, fetus: Fetus) -> DrawnVessels:
 
     side_by_side = Plane(fetus.vessel_frame[:3, 3], fetus.vessel_frame[:3, 2])
     landmarks |= {
-        Landmark.PULMONARY_TRUNK: side_by_side.project(arteries.trunk),
+        Landmark.PULMONARY_TRUNK: side_by_side.project(0.8 * arteries.trunk + 0.2 * arteries.pulmonary_root[2]),
         Landmark.ASCENDING_AORTA: side_by_side.project(nearest_on(aorta.path, arteries.ascending)),
         Landmark.SUPERIOR_CAVA: side_by_side.project(beside_arteries),
         Landmark.AORTIC_ARCH: nearest_on(aorta.path, arteries.crown),

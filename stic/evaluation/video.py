@@ -1,7 +1,7 @@
 """Scoring the video localiser, and its baselines, on labelled search paths. One clip is in memory at a time."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
@@ -20,6 +20,10 @@ class Search(NamedTuple):
     name: str
     clip: Clip
     truth: Sequence[Interval]
+
+    @property
+    def minutes(self) -> float | None:
+        return self.clip.frame_time_ms and self.clip.frames * self.clip.frame_time_ms / 60_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class VideoReport:
     event_recall: float | None
     false_alarms_per_minute: float | None
     delay_frames: float | None
-    baselines: dict[str, float | None] | None = field(default=None)
+    baselines: dict[str, float | None] | None = None
 
     @classmethod
     def of(cls, paths: Sequence[PathScore]) -> "VideoReport":
@@ -82,10 +86,12 @@ class VideoReport:
         return {name: part for name, part in asdict(self).items() if name != "baselines" or part is not None}
 
 
-def score_search(model: VideoModel, search: Search) -> PathScore:
-    name, clip, truth = search
-    minutes = clip.frame_time_ms and clip.frames * clip.frame_time_ms / 60_000
-    return PathScore.of(name, list(model.scan(clip.data, clip.frame_time_ms)), truth, minutes)
+def score_searches(model: VideoModel, searches: Iterable[Search]) -> list[PathScore]:
+    def score(search: Search) -> PathScore:
+        windows = list(model.scan(search.clip.data, search.clip.frame_time_ms))
+        return PathScore.of(search.name, windows, search.truth, search.minutes)
+
+    return list(map(score, searches))  # a loop's variable would keep each clip while the next is read
 
 
 def score_svm(of_words: VideoModel, searches: Iterable[Search]) -> list[PathScore]:
@@ -93,11 +99,12 @@ def score_svm(of_words: VideoModel, searches: Iterable[Search]) -> list[PathScor
     from planes.kdt.svm_baseline import PathBags, svm_windows
 
     paths, bags = [], []
-    for name, clip, truth in searches:
-        if clip.frames < 2 * of_words.settings.window:
+    for search in searches:
+        if search.clip.frames < 2 * of_words.settings.window:
             return []
-        paths.append((name, truth, clip.frame_time_ms and clip.frames * clip.frame_time_ms / 60_000))
-        bags.append(PathBags.of(of_words, clip, truth))
+        paths.append((search.name, search.truth, search.minutes))
+        bags.append(PathBags.of(of_words, search.clip, search.truth))
+        del search
     scans = zip(paths, svm_windows(of_words, bags), strict=True)
     return [PathScore.of(name, windows, truth, minutes) for (name, truth, minutes), windows in scans]
 
@@ -109,7 +116,7 @@ def with_baselines(report: VideoReport, model: VideoModel, searches: Iterable[Se
         other = with_settings(model, video_settings(method))
         if other.observer.count(model.canvases.shape[1]) < other.settings.states + 3:
             continue  # the templates are too short for it
-        baselines[method] = VideoReport.of([score_search(other, search) for search in searches]).map
+        baselines[method] = VideoReport.of(score_searches(other, searches)).map
         if method == _OF_WORDS and (paths := score_svm(other, searches)):
             baselines["svm"] = VideoReport.of(paths).map
     return replace(report, baselines=baselines)

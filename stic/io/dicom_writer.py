@@ -21,7 +21,7 @@ from stic.io import dicom_stream as stream
 
 _IMAGE_TYPE = ["DERIVED", "PRIMARY", "VOLUME", "RESAMPLED"]
 _UNSAID = PixelHistory()
-_UNKNOWN_METHOD, _UNKNOWN_RATIO = "UNKNOWN", 0
+_UNKNOWN_METHOD, _UNKNOWN_RATIO = "UNKNOWN", 1
 _NO_DATE, _NO_TIME = "19000101", "000000"  # the standard demands some; a real one could identify a visit
 
 

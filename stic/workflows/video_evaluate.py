@@ -8,7 +8,7 @@ from pathlib import Path
 from planes.kdt.events import Interval
 from stic.datasets.passes import read_passes
 from stic.errors import InputError
-from stic.evaluation.video import Search, VideoReport, score_search, with_baselines
+from stic.evaluation.video import Search, VideoReport, score_searches, with_baselines
 from stic.io import load_clip
 from stic.io.outputs import ResultFolder
 from stic.io.table import resolve
@@ -26,13 +26,15 @@ class _Searches:
     passes: Mapping[str, Sequence[Interval]]
 
     def __iter__(self) -> Iterator[Search]:
-        for name, truth in track(self.passes.items(), "Scanning clips", len(self.passes)):
-            clip = load_clip(resolve(self.dataset, name))
-            if any(first >= clip.frames for _, first, _ in truth):
-                raise InputError(
-                    f"{self.dataset}: an interval of {name} starts after its {clip.frames} frames. Correct it."
-                )
-            yield Search(name, clip, truth)
+        return map(self._read, track(self.passes, "Scanning clips", len(self.passes)))
+
+    def _read(self, name: str) -> Search:
+        clip, truth = load_clip(resolve(self.dataset, name)), self.passes[name]
+        if any(first >= clip.frames for _, first, _ in truth):
+            raise InputError(
+                f"{self.dataset}: an interval of {name} starts after its {clip.frames} frames. Correct it."
+            )
+        return Search(name, clip, truth)
 
 
 def result_folder(out: Path, dataset: Path, inputs: Sequence[Path] = ()) -> ResultFolder:
@@ -45,7 +47,7 @@ def run_video_evaluate(dataset: Path, model_file: Path, out: Path | None, baseli
     folder = out and result_folder(out, dataset, [model_file, *(resolve(dataset, name) for name in searches.passes)])
     if folder:
         folder.claim(OUTPUTS)
-    paths = [score_search(model, search) for search in searches]
+    paths = score_searches(model, searches)
     report = VideoReport.of(paths)
     if baselines:
         report = with_baselines(report, model, searches)

@@ -1,0 +1,44 @@
+"""The gate: the shipped models stay within the errors that docs/development.md states."""
+
+import numpy as np
+import pytest
+
+import stic
+from benchmarks.real_heart import LABEL, posed
+from planes.metrics import angle_deg, distance_mm
+from planes.phantom import make_phantom
+from planes.views import VIEW_NAMES
+
+SEEDS, SIZE = range(600_000, 600_006), (140, 104, 119)  # no model was trained or tuned on these
+
+
+def errors(label, found):
+    return (angle_deg(label, found), distance_mm(label, found)) if found else (90, 90)
+
+
+@pytest.mark.parametrize(
+    ("method", "any_rotation", "degrees", "mm", "right"),
+    [("pose", True, 7, 0.8, 0.85), ("embedding", False, 8, 1.2, 0.7)],
+)
+def test_phantoms(method, any_rotation, degrees, mm, right):
+    by_view = {view: [] for view in VIEW_NAMES}
+    for seed in SEEDS:
+        phantom = make_phantom(seed, SIZE, 8, any_rotation=any_rotation, crop="wide")
+        found = stic.find_all(phantom.volume, method)
+        for view, label in phantom.labels.items():
+            if label:
+                by_view[view].append(errors(label, found[view]))
+    for view, pairs in by_view.items():
+        assert (np.median(pairs, 0) < (degrees, mm)).all(), (view, pairs)
+    assert (np.vstack(list(by_view.values())) <= (10, 2)).all(1).mean() >= right
+
+
+@pytest.mark.parametrize(("method", "tilt", "degrees", "mm"), [("pose", None, 13, 1.5), ("embedding", 20, 16, 2)])
+def test_the_real_heart(real_data, method, tilt, degrees, mm):
+    heart, pairs = stic.load(real_data / "stic/fetal-heart.seq.nrrd").packed(8), []
+    for seed in range(3):
+        volume, back = posed(heart, seed, tilt)
+        found = stic.find_all(volume, method)
+        pairs.append(errors(LABEL, found["A4C"].moved(back)))
+        assert not found["TAS"]
+    assert (np.median(pairs, 0) < (degrees, mm)).all(), pairs

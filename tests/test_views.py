@@ -1,0 +1,109 @@
+"""The table of views, and that everything else follows it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from planes.geometry import affine_from, random_rotation
+from planes.heart import Landmark
+from planes.views import FOUR_CHAMBER, VIEW_NAMES, VIEWS, view_name
+from stic.io.markups import read_marks
+from stic.render.pictures import TILE
+
+ROOT = Path(__file__).parents[1]
+ONE_MORE = """
+    View(
+        "LONG-AXIS",
+        other_names=("outflow",),
+        through=(Landmark.APEX, Landmark.AORTIC_VALVE, Landmark.MITRAL_VALVE),
+        shows=(Structure.LEFT_VENTRICLE, Structure.AORTA),
+        picture=Picture(up=TO_APEX, left=TO_HEAD, center=HEART_CENTER, width=1.0),
+    ),
+"""
+
+
+@pytest.mark.parametrize(
+    ("view", "spellings"),
+    [
+        ("A4C", ["4 chamber", "Four-Chamber View", "apical 4 chambers", "four_chamber", " 4cv", "a4c plane"]),
+        ("TVV", ["3 vessel view", "three vessels", "3-V-V"]),
+        ("TAS", ["Abdominal", "upper abdomen", "situs view"]),
+        ("3VT", ["3vt"]),
+        ("THREE VESSEL TRACHEA", ["three vessel trachea"]),
+    ],
+)
+def test_spellings(view, spellings):
+    assert {view_name(spelling) for spelling in spellings} == {view}
+
+
+def test_a_labs_own_name_is_kept():
+    assert view_name("stomach", ["TAS", "STOMACH"]) == "STOMACH"
+
+
+@given(seed=st.integers(0, 1000), mirror=st.sampled_from([1, -1]))
+def test_a_plane_passes_through_its_landmarks_and_moves_with_them(phantom, seed, mirror):
+    rng = np.random.default_rng(seed)
+    move = affine_from(random_rotation(rng) * mirror * rng.uniform(0.5, 2), rng.normal(0, 50, 3))
+    layout = phantom.layout.moved(move)
+    for view in VIEWS:
+        plane, expected = view.plane(layout), view.plane(phantom.layout).moved(move)
+        assert np.allclose(plane.height([layout.landmarks[name] for name in view.through]), 0, atol=0.3)
+        assert np.allclose(plane.frame, expected.frame) and plane.size_mm == pytest.approx(expected.size_mm)
+        assert plane.y_axis @ view.picture.up.direction(layout) < -0.9
+        assert plane.x_axis @ view.picture.left.direction(layout) < -0.9
+
+
+def test_the_heart_frame_is_that_of_the_four_chamber_picture(phantom):
+    plane = FOUR_CHAMBER.plane(phantom.layout)
+    assert np.allclose(plane.frame @ affine_from(np.eye(3) * plane.size_mm), phantom.layout.heart_frame)
+
+
+def test_a_missing_landmark_is_the_reason(phantom):
+    landmarks = {name: at for name, at in phantom.layout.landmarks.items() if name != Landmark.MITRAL_VALVE}
+    assert FOUR_CHAMBER.plane(replace(phantom.layout, landmarks=landmarks)).reason == "there is no mitral valve"
+
+
+def test_only_the_table_spells_out_a_view():
+    sources = [
+        path for name in ("stic", "planes") for path in (ROOT / name).rglob("*") if path.suffix in (".py", ".js")
+    ]
+    spelled = {path for path in sources for name in VIEW_NAMES if re.search(rf"\b{name}\b", path.read_text("utf-8"))}
+    assert spelled == {ROOT / "planes/views.py"}
+
+
+def test_one_more_entry_is_labelled_learned_scored_and_pictured(tmp_path):
+    for name in ("stic", "planes", "configs"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    table = tmp_path / "planes/views.py"
+    table.write_text(table.read_text().replace("\n)\nVIEW_NAMES", f"{ONE_MORE})\nVIEW_NAMES"))
+
+    def stic(*arguments):
+        command = [sys.executable, "-m", "stic", *map(str, arguments)]
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        return subprocess.run(command, cwd=tmp_path, env=environment, check=True, stdout=subprocess.PIPE).stdout
+
+    for folder, seed, count in (("taught", 0, 2), ("unseen", 8, 1)):
+        stic("phantom", "--out", folder, "--seed", seed, "--count", count, "--size", 96, 72, 82, "--frames", 1)
+    labels = read_marks(tmp_path / "unseen/phantom-0008.mrk.json")
+    assert list(labels) == [*VIEW_NAMES, "LONG-AXIS"]
+    assert abs(labels["LONG-AXIS"].finding.normal @ labels["A4C"].finding.normal) < 0.9  # parallel to none
+
+    stic("train", "taught/dataset.csv", "--out", "model", "--steps", 2)
+    scores = json.loads(stic("evaluate", "unseen/dataset.csv", "--model", "model", "--json"))["views"]["LONG-AXIS"]
+    assert scores["present"] == 1 and scores["angle_deg"] < 20
+    stic("find", "all", "unseen/phantom-0008.dcm", "--model", "model", "--out", "out")
+    overview, picture = (np.asarray(Image.open(tmp_path / f"out/{name}.png")) for name in ("overview", "LONG-AXIS"))
+    assert np.array_equal(overview[-TILE:, -TILE:], picture)
+    found = json.loads(stic("find", "Outflow view", "unseen/phantom-0008.dcm", "--model", "model", "--json"))
+    assert found["planes"][0]["view"] == "LONG-AXIS"
