@@ -28,7 +28,7 @@ class Support:
         self._grid = volume.grid
         self._step = np.maximum(1, np.array(volume.size) // _CELLS)
         x, y, z = self._step
-        coarse = np.array(volume.data[0, z // 2 :: z, y // 2 :: y, x // 2 :: x])
+        coarse = np.array(volume.data[volume.first_shown, z // 2 :: z, y // 2 :: y, x // 2 :: x])
         self.floor = int(coarse.min())
         self.mask = enclosed(coarse > self.floor)
 

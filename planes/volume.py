@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from io import BytesIO
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from planes.geometry import Array, Finding, NotFound, affine_from
+from planes.flow import Flow
+from planes.geometry import Array, Finding, NotFound, Plane, affine_from
 from planes.grids import AffineGrid, Grid
 
+_PREVIEW_PIXELS = 256
+_LONGEST_SCAN_CONVERTED = 256  # voxels a side, unless the caller sets their size
 _LARGEST_PICTURE = 768  # pixels across, unless the caller sets the pixel size
 
 
@@ -29,6 +34,13 @@ def evenly_spread(most: int, frames: int) -> Array:
     return np.arange(count) * frames // count
 
 
+def _png(picture: Array) -> bytes:
+    from PIL import Image
+
+    Image.fromarray(np.rint(picture).astype(np.uint8)).save(buffer := BytesIO(), "PNG")
+    return buffer.getvalue()
+
+
 def _check_grey(data: Array, axes: str) -> None:
     if not isinstance(data, np.ndarray) or data.dtype != np.uint8:
         found = data.dtype if isinstance(data, np.ndarray) else type(data).__name__
@@ -41,10 +53,11 @@ def _check_grey(data: Array, axes: str) -> None:
 class Volume:
     """One heartbeat: `data` is uint8 (time, z, y, x), with any strides, and may be a mapped file."""
 
-    data: Array
+    data: Array = field(repr=False)
     grid: Grid
     frame_time_ms: float | None = None
     history: PixelHistory = PixelHistory()
+    flow: Flow | None = None
 
     def __post_init__(self) -> None:
         _check_grey(self.data, "time, z, y, x")
@@ -73,7 +86,22 @@ class Volume:
 
     def phase(self, index: int) -> Volume:
         """One phase, as a volume that shares this one's memory."""
-        return replace(self, data=self.data[index][None], frame_time_ms=None)
+        flow = self.flow and self.flow.phase(index % self.frames, self.frames)
+        return replace(self, data=self.data[index][None], frame_time_ms=None, flow=flow)
+
+    def is_blank(self, index: int) -> bool:
+        """Whether a phase is one even grey, as some exports leave the first or the last."""
+        voxels = self.data[index]
+        return not (np.ptp(voxels[len(voxels) // 2, voxels.shape[1] // 2]) or np.ptp(voxels[::2, ::2, ::2]))
+
+    @property
+    def first_shown(self) -> int:
+        """The first phase that is not blank."""
+        return next((index for index in range(self.frames) if not self.is_blank(index)), 0)
+
+    def without_blank_phases(self) -> Volume:
+        shown = [index for index in range(self.frames) if not self.is_blank(index)]
+        return self if len(shown) in (0, self.frames) else replace(self, data=self.data[shown], flow=None)
 
     def packed(self, frames: int | None = None) -> Volume:
         """A copy with time contiguous, the fastest to sample, of at most `frames` evenly spread phases."""
@@ -83,7 +111,7 @@ class Volume:
         for z, plane in enumerate(voxels):
             plane[...] = np.moveaxis(self.data[phases, z], 0, -1)
         step = self.frame_time_ms and self.frame_time_ms * self.frames / count
-        return replace(self, data=np.moveaxis(voxels, -1, 0), frame_time_ms=step)
+        return replace(self, data=np.moveaxis(voxels, -1, 0), frame_time_ms=step, flow=None)
 
     def sample(self, points_mm: ArrayLike, dtype: type = np.float32) -> Array:
         """Every phase at (..., 3) points, as (..., time); zero outside the volume."""
@@ -120,6 +148,16 @@ class Volume:
         size = size or max(2, round(default_size * default_mm / pixel_mm))
         return np.ascontiguousarray(np.moveaxis(self.sample(plane.pixels(size, pixel_mm)), -1, 0))
 
+    def reslice_flow(self, plane: Plane) -> Array | None:
+        """The Doppler channel, if there is one, over the pixels that `reslice` gives by default; see `Flow.sample`."""
+        return self.flow.sample(plane.pixels(*self.picture_size(plane)), self.frames) if self.flow else None
+
+    def _repr_png_(self) -> bytes:
+        """For a notebook: three cuts through the middle."""
+        shown, width = self.phase(self.first_shown), float(np.ptp(self.grid.bounds_mm, axis=0).max())
+        cuts = (Plane(self.center_mm, normal, size_mm=width) for normal in np.eye(3)[::-1])
+        return _png(np.hstack([shown.reslice(cut, _PREVIEW_PIXELS)[0] for cut in cuts]))
+
     def resampled(self, grid: AffineGrid) -> Volume:
         """The same scene on another grid."""
         nx, ny, nz = grid.size
@@ -129,21 +167,24 @@ class Volume:
             data[:, z] = np.moveaxis(plane[0], -1, 0)
         return replace(self, data=data, grid=grid)
 
-    def cartesian(self, longest: int = 256) -> Volume:
-        """This volume if Cartesian; else scan-converted in its own frame, at most `longest` voxels a side."""
-        if self.is_cartesian:
-            return self
+    def box(self, spacing_mm: ArrayLike | None = None) -> AffineGrid:
+        """The upright grid round all of the volume."""
         low, high = self.grid.bounds_mm
-        step = max(float(self.spacing_mm.min()), float((high - low).max()) / (longest - 1))
-        nx, ny, nz = (int(n) + 1 for n in np.ceil((high - low) / step - 1e-6))
-        return self.packed().resampled(AffineGrid.from_spacing((nx, ny, nz), step, low))
+        finest = max(float(self.spacing_mm.min()), float((high - low).max()) / (_LONGEST_SCAN_CONVERTED - 1))
+        steps = np.asarray(finest if spacing_mm is None else spacing_mm, float)
+        nx, ny, nz = (int(n) + 1 for n in np.ceil((high - low) / steps - 1e-6))
+        return AffineGrid.from_spacing((nx, ny, nz), steps, low)
+
+    def cartesian(self, spacing_mm: ArrayLike | None = None) -> Volume:
+        """This volume if Cartesian; else scan-converted in its own frame."""
+        return self if self.is_cartesian else self.packed().resampled(self.box(spacing_mm))
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
     """A 2D clip or still: `data` is grey uint8 (time, row, column); `spacing_mm` is (x, y) or unknown."""
 
-    data: Array
+    data: Array = field(repr=False)
     spacing_mm: tuple[float, float] | None = None
     frame_time_ms: float | None = None
 
@@ -153,3 +194,15 @@ class Clip:
     @property
     def frames(self) -> int:
         return len(self.data)
+
+    def _repr_png_(self) -> bytes:
+        return _png(self.data[0])
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A clip whose grey frames may come one at a time, and only once."""
+
+    data: Iterable[Array]
+    frames: int
+    frame_time_ms: float | None = None

@@ -1,6 +1,7 @@
 """Files laid out as scanners and other programs write them, made without the project's writers."""
 
 import struct
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -168,6 +169,21 @@ def video(path, frames, codec="FFV1", rate=25):
         writer.write(cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR))
     writer.release()
     return path
+
+
+def ramp(frames=5):
+    """Every voxel tells its own place."""
+    t, z, y, x = np.indices((frames, 8, 10, 12))
+    return Volume(
+        (10 + x + 4 * y + 9 * z + 25 * t).astype(np.uint8),
+        AffineGrid.from_spacing((12, 10, 8), (0.4, 0.5, 0.6)),
+        20.0 if frames > 1 else None,
+    )
+
+
+def as_slicer_shows(volume):
+    """A Cartesian volume that was written as Kretz or QLAB, whose axes are taken for R, A and S."""
+    return replace(volume, grid=AffineGrid(volume.size, np.diag([-1, -1, 1, 1]) @ volume.grid.affine))
 
 
 def on_screen(frames, side=256, name="DOE JANE 1990-04-01"):

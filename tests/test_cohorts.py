@@ -11,6 +11,8 @@ import pytest
 from distributed import LocalCluster
 
 from stic import files
+from stic.models.container import read_model, write_model
+from stic.models.registry import POSE
 from stic.parallel import WorkerDied, Workers
 from tests import scanners
 from tests.results import results
@@ -129,3 +131,11 @@ def test_dask_gives_the_same(run, cohort, reference, tmp_path):
         remote = run("evaluate", cohort, "--json", "--scheduler", cluster.scheduler_address)
     assert results(tmp_path) == reference
     assert json.loads(remote.out)["views"]["A4C"]["angle_deg"] < 6
+
+
+def test_another_model_does_every_volume_again(run, cohort, tmp_path):
+    arrays, header = read_model(POSE.shipped, "pose")[0], POSE.read_header(POSE.shipped)
+    write_model(tmp_path / "timid", header, arrays | {"calibration": arrays["calibration"] - [0, 0, 0, 0, 0, 30]})
+    for model, status in ((POSE.shipped, "found"), (tmp_path / "timid", "not found")):
+        run("batch", cohort.parent / "phantom-0000.dcm", "--out", tmp_path / "out", "--model", model)
+        assert results(tmp_path / "out")[0]["status"] == status

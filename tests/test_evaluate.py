@@ -14,7 +14,7 @@ from stic.datasets.patients import distinct_subjects, patient_folds
 from stic.datasets.subjects import FileSubject, labelled_subjects
 from stic.evaluation.scores import Score, with_errors
 from stic.evaluation.statistics import statistics
-from stic.io.markups import read_marks, write_marks
+from stic.io.markups import Mark, read_marks, write_marks
 from stic.parallel import Workers
 
 
@@ -118,3 +118,9 @@ def test_rows_with_the_same_voxels_are_one_volume_of_one_patient(run, cohort, tm
     (tmp_path / "d.csv").write_text("\n".join(rows))
     for arguments in (("evaluate", "--folds", 2), ("train", "--out", tmp_path / "model")):
         assert "1 labelled patients" in run(*arguments, tmp_path / "d.csv", "--method", "embedding").err
+
+
+def test_a_label_of_another_volume_is_refused(run, cohort, tmp_path):
+    write_marks(tmp_path / "a.json", [Mark(stic.Plane((0, 0, 500), (0, 0, 1), view="A4C"), "adjusted")])
+    (tmp_path / "d.csv").write_text(f"volume,labels\n{cohort.parent}/phantom-0000.dcm,a.json")
+    assert "misses" in run("evaluate", tmp_path / "d.csv").err

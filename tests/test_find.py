@@ -19,7 +19,7 @@ from planes.volume import Volume
 from stic.io.markups import Mark, read_marks, write_marks
 from stic.models.container import read_model, write_model
 from stic.models.headers import PoseHeader, StillsHeader
-from stic.models.registry import STILLS
+from stic.models.registry import POSE, STILLS
 from stic.training.shipped.stills import real_stills
 from tests import scanners
 
@@ -183,3 +183,27 @@ def test_classify_real_stills(real_data):
     stills = list(real_stills(real_data / "fetal-2d", "validation"))[::2]
     right = [stic.classify(stic.Clip(frames))["view"] == ("A4C", "TVV", "TAS", "other")[k] for frames, k in stills]
     assert np.mean(right) > 0.9
+
+
+@pytest.mark.parametrize("method", ["pose", "embedding"])
+def test_a_blank_phase_is_passed_by(phantom, method):
+    padded = replace(phantom.volume, data=np.concatenate([0 * phantom.volume.data[:1], phantom.volume.data]))
+    assert np.array_equal(stic.find(padded, "A4C", method).frame, stic.find(phantom.volume, "A4C", method).frame)
+
+
+def test_an_unsure_plane_is_not_claimed(phantom):
+    model = POSE.shared().model
+    (estimate,) = model.estimate(phantom.volume, ["A4C"])
+    doubtful = replace(estimate, evidence=estimate.evidence + [3, 3, 3, -1, 0])
+    assert model.judge(estimate) and "too unclear" in model.judge(doubtful).reason
+
+
+def test_a_model_from_the_future_or_with_holes_is_refused(phantom, tmp_path, monkeypatch):
+    arrays, header = read_model(POSE.shipped, "pose")[0], POSE.read_header(POSE.shipped)
+    write_model(tmp_path / "holes", header, arrays | {"calibration": arrays["calibration"] * np.nan})
+    with monkeypatch.context() as patch:
+        patch.setattr("stic.models.container.FORMAT_VERSION", 99)
+        write_model(tmp_path / "future", header, arrays)
+    for name, words in (("holes", "not finite"), ("future", "newer")):
+        with pytest.raises(stic.InputError, match=words):
+            stic.find(phantom.volume, "A4C", model=tmp_path / name)

@@ -146,3 +146,11 @@ def test_a_spreadsheet_is_a_wrong_call(run, tmp_path):
     for command in ("batch", "evaluate"):
         done = run(command, tmp_path / "cohort.xlsx", "--out", tmp_path / "out")
         assert done.code == 2 and "save it as CSV" in done.err and not (tmp_path / "out").exists()
+
+
+def test_headers_of_two_patients_are_two_scans_however_alike(run, hearts, tmp_path):
+    for phase in range(2):
+        dataset = pydicom.dcmread(scanners.affiniti(tmp_path / f"time{phase}", hearts[0].phase(phase)))
+        dataset.PatientID = str(phase)
+        dataset.save_as(tmp_path / f"time{phase}")
+    assert "different patients" in run("find", "all", tmp_path).err

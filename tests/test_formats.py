@@ -65,7 +65,7 @@ def test_enhanced_with_a_missing_frame_is_refused(tmp_path):
 
 
 def test_philips(tmp_path):
-    assert_same(stic.load(scanners.qlab(tmp_path / "a", NOISE)))
+    assert_same(stic.load(scanners.qlab(tmp_path / "a", NOISE)), scanners.as_slicer_shows(NOISE))
     assert_same(stic.load(scanners.affiniti(tmp_path / "b", NOISE)), NOISE.phase(0), False)
 
 
@@ -109,7 +109,7 @@ def test_kretz_bare_wrapped_and_archived(tmp_path):
     (tmp_path / "a.V00").write_bytes(stream := scanners.kretz(volume))
     archive = zipped(tmp_path / "c.4dv", thumb=b"\xff\xd8\xff", static=scanners.kretz(volume.phase(0)), cine=stream)
     for path in (tmp_path / "a.V00", scanners.kretz_in_dicom(tmp_path / "b", stream), archive, f"{archive}#2"):
-        assert_same(stic.load(path), volume, False)
+        assert_same(stic.load(path), scanners.as_slicer_shows(volume), False)
     assert "2 scans" in refusal(zipped(tmp_path / "d.4dv", one=stream, two=stream))
 
 
@@ -143,7 +143,7 @@ def test_a_ball_in_a_curved_kretz_grid_is_round(tmp_path):
     stic.save(stic.load(tmp_path / "a"), tmp_path / "a.nrrd")
     rays = np.random.default_rng(0).normal(size=(60, 1, 3))
     steps = np.arange(0, 16, 0.02)[:, None] * rays / np.linalg.norm(rays, axis=2, keepdims=True)
-    radii = (stic.load(tmp_path / "a.nrrd").sample(center + steps) > 127).sum(1) * 0.02
+    radii = (stic.load(tmp_path / "a.nrrd").sample(center * [-1, -1, 1] + steps) > 127).sum(1) * 0.02
     assert np.abs(radii - 12).max() < 0.3
 
 
@@ -159,6 +159,7 @@ def test_one_phantom_gives_the_same_planes_in_every_format(tmp_path, phantom):
     expected = stic.find_all(volume)
     for path in paths:
         for view, plane in stic.find_all(path).items():
+            plane = plane.moved(np.diag([-1, -1, 1, 1])) if path.name in ("q", "k") else plane
             assert angle_deg(expected[view], plane) < 1 and distance_mm(expected[view], plane) < 0.5
 
 

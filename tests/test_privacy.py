@@ -116,3 +116,10 @@ def test_a_lossy_dicom_is_valid(tmp_path):
     for path in tmp_path.glob("*.dcm"):
         complaints = subprocess.run(["dciodvfy", path], capture_output=True, text=True).stderr
         assert "Error" not in complaints
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs Unix permissions")
+def test_the_pseudonyms_secret_is_its_owners_alone(run, tmp_path):
+    scanners.enhanced(tmp_path / "a", scanners.noise_volume())
+    run("info", tmp_path / "a", "--out", tmp_path / "d.csv", "--secret", tmp_path / "secret")
+    assert (tmp_path / "secret").stat().st_mode & 0o077 == 0

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import stic
+from planes.metrics import is_right
 from stic.models.registry import EMBEDDING, FinderFile
 from stic.viewer import workspace
 from tests.results import by_volume
@@ -73,3 +74,17 @@ def test_a_batch_is_reviewed_at_the_spacing_that_it_ran_with(stored, monkeypatch
     assert case.views[0].finding.center_mm[0] == pytest.approx(
         float(by_volume(Path("batch"))["heart.nii.gz"]["center_x"])
     )
+
+
+def test_labels_and_results_of_a_kretz_file_keep_their_meaning(run, stored, monkeypatch):
+    before = json.loads(Path("kretz/evaluation.json").read_text())["views"]["A4C"]
+    now = json.loads(run("evaluate", "kretz/dataset.csv", "--json").out)["views"]["A4C"]
+    assert now["angle_deg"] == pytest.approx(before["angle_deg"], abs=1.5) and now["distance_mm"] < 1
+    expected = stic.find("kretz/scans/heart.vol", "A4C")
+    monkeypatch.setattr(workspace, "search", None)
+    for source, labels in (("kretz/batch", None), ("kretz/batch", Path("kretz"))):
+        opened = workspace.Workspace(Path(source), labels, FinderFile.of(), "", False, None, False)
+        four = opened.case(0).views[0]
+        assert four.is_label == bool(labels) and is_right(four.finding, expected)
+    opened.save(0, opened.case(0).views, "", opened.case(0).revision)
+    assert is_right(opened.case(0).views[0].finding, expected)  # not turned a second time

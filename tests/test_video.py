@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 import planes
 import stic
 from planes.features.hog3d import hog3d
-from planes.kdt.enrolment import enroll
+from planes.kdt.enrolment import enroll, parzen_threshold
 from planes.kdt.events import average_precision, merge_events
 from planes.kdt.framer import canvases_of
 from planes.kdt.localizer import Localizer, Window
@@ -213,3 +213,9 @@ def test_commands_from_end_to_end(run, tmp_path, monkeypatch):
     assert "over TVV" in live.err and [e["start_frame"] for e in json.loads(live.out)["events"]] == [
         e["start_frame"] for e in events
     ]
+
+
+@pytest.mark.parametrize("rate", [0.02, 0.3])
+def test_the_threshold_gives_the_rate_asked_for(rate):
+    logs = np.random.default_rng(0).normal(size=5000)
+    assert (np.exp(logs) < parzen_threshold(logs, len(logs), rate)).mean() == pytest.approx(rate, rel=0.15)

@@ -14,7 +14,9 @@ import stic
 from planes.metrics import angle_deg, distance_mm
 from stic.datasets.dataset import Entry, read_dataset
 from stic.io.markups import Mark, read_marks
+from stic.models.registry import FinderFile
 from stic.viewer.labelbook import LabelBook
+from stic.viewer.workspace import Workspace
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -154,3 +156,19 @@ def test_readers_who_save_at_once_lose_no_row(tmp_path):
     with ThreadPoolExecutor() as pool:
         list(pool.map(label, ["ana", "ben", "cy"]))
     assert len(read_dataset(tmp_path / "dataset.csv")) == 24
+
+
+def test_a_blind_reader_is_not_shown_a_label_that_came_from_a_prediction(folder):
+    def opened(blind):
+        return Workspace(folder, None, FinderFile.of(), "ana", blind, None, False)
+
+    case = opened(False).case(1)
+    opened(False).save(1, [Mark(case.views[0].finding, "accepted")], "", case.revision)
+    assert opened(False).case(1).views[0].is_label and not any(mark.finding for mark in opened(True).case(1).views)
+
+
+def test_a_typed_name_becomes_the_views_own(folder):
+    with viewer(folder, "--blind", "--reader", "a") as address, client(address) as http:
+        assert [http.get("name", params={"typed": typed}).json() for typed in ("4 chamber", "lvot")] == ["A4C", "LVOT"]
+        page = http.get("main.js")
+    assert page.headers["content-type"].startswith("text/javascript") and page.headers["cache-control"] == "no-store"

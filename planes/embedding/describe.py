@@ -44,6 +44,7 @@ class Describer:
     """A volume packed for fast reslicing, and its candidates. Unless it is `beating`, only its first phase is used."""
 
     def __init__(self, volume: Volume, settings: Features, threads: int = 1) -> None:
+        volume = volume.without_blank_phases()
         self.support, self._settings, self._threads = Support(volume), settings, threads
         self.candidates = Candidates.of(volume, settings.orientations, settings.offsets, self.support)
         self.beating = min(volume.frames, settings.frames) >= LEAST_PHASES

@@ -12,7 +12,7 @@ from planes.kdt.localizer import VideoModel
 from planes.kdt.observations import Observer, crop
 from planes.kdt.settings import VideoSettings
 from planes.kdt.systems import NoSignal
-from planes.volume import Clip
+from planes.volume import Clip, Recording
 
 _PIECES = 4  # templates taken from one long clip
 
@@ -47,7 +47,7 @@ def with_settings(model: VideoModel, settings: VideoSettings) -> VideoModel:
     return VideoModel(settings, model.targets, model.canvases, model.owners, words, model.frame_time_ms)
 
 
-def calibrate(model: VideoModel, background: Iterable[Clip], false_alarm: float) -> None:
+def calibrate(model: VideoModel, background: Iterable[Clip | Recording], false_alarm: float) -> None:
     """Set the threshold that a window of background falls below with probability `false_alarm`.
 
     First, a target that much of the background resembles has its distances scaled up. Each clip is then

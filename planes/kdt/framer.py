@@ -9,7 +9,7 @@ from planes.geometry import Array
 from planes.kdt.observations import CANVAS
 from planes.kdt.systems import squared_distances
 from planes.sector import NOISE, black_level, bounding_box, sector_mask
-from planes.volume import Clip
+from planes.volume import Clip, Recording
 
 Box = tuple[slice, slice]
 
@@ -154,6 +154,6 @@ class Framer:
         self._taken, self._last = self._taken + 1, canvas
 
 
-def canvases_of(clip: Clip, model_ms: float | None, wait: int) -> Array:
+def canvases_of(clip: Clip | Recording, model_ms: float | None, wait: int) -> Array:
     framer = Framer(clip.frame_time_ms, model_ms, wait)
     return np.array([canvas for frame in clip.data for canvas in framer(frame)] + list(framer.flush()))

@@ -13,7 +13,7 @@ from planes.kdt.events import Interval
 from planes.kdt.framer import canvases_of
 from planes.kdt.localizer import VideoModel, Window
 from planes.kdt.observations import crop
-from planes.volume import Clip
+from planes.volume import Clip, Recording
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class PathBags:
     is_null: Array  # it overlaps no target
 
     @classmethod
-    def of(cls, model: VideoModel, clip: Clip, truth: Sequence[Interval]) -> "PathBags":
+    def of(cls, model: VideoModel, clip: Clip | Recording, truth: Sequence[Interval]) -> "PathBags":
         length, observer = model.settings.window, model.observer
         canvases = canvases_of(clip, model.frame_time_ms, length)
         groups = observer(crop(canvases))

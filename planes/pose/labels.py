@@ -35,7 +35,7 @@ def example_from(model: PoseModel, volume: Volume, labels: dict[str, Plane]) -> 
         view: _like(label, model.usual_plane(view, pose), pose) if view in model.views else label
         for view, label in labels.items()
     }
-    return Example(volume.packed(_PHASES).resampled(grid), pose, planes)
+    return Example(volume.without_blank_phases().packed(_PHASES).resampled(grid), pose, planes)
 
 
 def _like(label: Plane, usual: Plane, pose: Array) -> Plane:

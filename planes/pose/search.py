@@ -55,7 +55,7 @@ class Search:
     """The network's looks at one volume. Successive looks take different phases, so the beat averages out."""
 
     def __init__(self, session: Session, volume: Volume, spread: Callable[..., Any] = map) -> None:
-        self._session, self._volume, self._spread, self._looks = session, volume, spread, 0
+        self._session, self._volume, self._spread, self._looks = session, volume.without_blank_phases(), spread, 0
         self.support = Support(volume)
 
     def look(self, windows: Sequence[Array]) -> list[tuple[Array, Array, Array]]:

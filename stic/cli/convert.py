@@ -13,9 +13,14 @@ def convert(
     stack: o.Stack = False,
     force: o.Force = False,
 ) -> None:
-    """Write a volume as sequence NRRD, NIfTI or Enhanced US Volume, without the header's identifiers."""
+    """Write a volume as sequence NRRD, NIfTI or Enhanced US Volume, without the header's identifiers.
+
+    For a fan-shaped volume, --spacing is the size of the new voxels.
+    """
+    from stic.cli.output import note
     from stic.files import expand_one
     from stic.workflows.convert import run_convert
 
-    run_convert(expand_one(volume), out, spacing, stack, force)
+    if left := run_convert(expand_one(volume), out, spacing, stack, force):
+        note(f"Only the grey channel was written. Keep the source for its {' and '.join(left)}.")
     print(out)

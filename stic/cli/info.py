@@ -54,4 +54,5 @@ def _cells(described: "Description") -> list[object]:
     if scan is None:
         return [name, described.kind, None, None, None, None, verdict]
     size, spacing = (" x ".join(f"{n:.4g}" for n in numbers or ()) or None for numbers in (scan.size, scan.spacing_mm))
-    return [name, f"{scan.kind} ({scan.format})", size, scan.frames, spacing, scan.frame_time_ms, verdict]
+    kind = f"{scan.kind} ({', '.join([scan.format, *scan.channels[1:]])})"
+    return [name, kind, size, scan.frames, spacing, scan.frame_time_ms, verdict]

@@ -21,8 +21,9 @@ from planes.views import in_order
 from planes.volume import Volume
 from stic import __version__, files
 from stic.datasets.patients import patient_folds
-from stic.datasets.subjects import Subject, findings_of, voxel_hash
+from stic.datasets.subjects import Subject, findings_of
 from stic.errors import InputError
+from stic.io.identity import voxel_hash
 
 
 @dataclass(frozen=True)

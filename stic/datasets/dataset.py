@@ -2,15 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from planes.geometry import Finding, Plane
 from planes.volume import Volume
 from stic.errors import InputError
 from stic.io import open_scan
 from stic.io.scan import Scan, Spacing
 from stic.io.table import read_table, resolve
+
+if TYPE_CHECKING:
+    from stic.io.markups import Mark
 
 COLUMNS = ["volume", "labels", "diagnosis", "patient"]
 _UNKNOWN = frozenset({"", "na", "n/a", "n.a", "#n/a", "nan", "null", "unknown", "-", "--", "–", "—", "?"})
@@ -53,6 +59,23 @@ class Entry:
     def load(self) -> Volume:
         with self.open() as scan:
             return scan.volume()
+
+    def in_present_frame(self, findings: Iterable[Finding]) -> list[Finding]:
+        """Planes that a release up to 0.2.0 placed in this volume, through the same anatomy now."""
+        with self.open() as scan:
+            matrix = scan.from_earlier_frame()
+        return [found.moved(matrix) if isinstance(found, Plane) else found for found in findings]
+
+    def read_marks(self, path: Path) -> "dict[str, Mark]":
+        """Of this volume, whichever release wrote them."""
+        from stic.io.markups import read_marks
+
+        marks = read_marks(path)
+        earlier = [mark for mark in marks.values() if mark.is_in_earlier_frame]
+        moved = self.in_present_frame(mark.finding for mark in earlier) if earlier else []
+        for mark, found in zip(earlier, moved, strict=True):
+            marks[found.view] = replace(mark, finding=found, is_in_earlier_frame=False)
+        return marks
 
 
 def read_dataset(path: Path, spacing: Spacing = None, stack: bool = False) -> list[Entry]:

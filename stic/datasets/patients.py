@@ -8,8 +8,9 @@ from warnings import catch_warnings
 import numpy as np
 
 from planes.geometry import Plane
-from stic.datasets.subjects import FileSubject, Subject, voxel_hash
+from stic.datasets.subjects import FileSubject, Subject
 from stic.errors import InputError
+from stic.io.identity import voxel_hash
 from stic.parallel import Workers
 
 

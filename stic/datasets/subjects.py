@@ -1,12 +1,9 @@
 """Labelled volumes to train on or score against: files of a dataset, or phantoms made when needed."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
-
-import numpy as np
 
 from planes.geometry import Finding, Plane
 from planes.support import Support
@@ -108,11 +105,12 @@ def labelled_subjects(dataset: Path, spacing: Spacing = None, stack: bool = Fals
     """The rows that have at least one label. A prediction is none."""
     subjects = []
     for entry in read_dataset(dataset, spacing, stack):
-        marks = {view: mark for view, mark in read_marks(entry.labels).items() if mark.is_label} if entry.labels else {}
-        if marks and not split_member(entry.path)[0].exists():
+        if not (entry.labels and any(mark.is_label for mark in read_marks(entry.labels).values())):
+            continue
+        if not split_member(entry.path)[0].exists():
             raise InputError(f"{dataset}: the volume {entry.name} is missing. Paths are relative to this file.")
-        if marks:
-            subjects.append(FileSubject(entry, marks, entry.patient))
+        marks = {view: mark for view, mark in entry.read_marks(entry.labels).items() if mark.is_label}
+        subjects.append(FileSubject(entry, marks, entry.patient))
     if not subjects:
         raise InputError(f"{dataset}: no volume has labels (predictions are not labels). Make some with `stic view`.")
     return subjects
@@ -121,8 +119,3 @@ def labelled_subjects(dataset: Path, spacing: Spacing = None, stack: bool = Fals
 def files_of(dataset: Path) -> list[Path]:
     """The dataset, and all that its rows name."""
     return [dataset, *(path for entry in read_dataset(dataset) for path in (entry.path, entry.labels) if path)]
-
-
-def voxel_hash(volume: Volume) -> str:
-    """The same for one scan in any lossless format and axis order: a hash of its first phase's histogram."""
-    return hashlib.sha256(np.bincount(volume.data[0].ravel(), minlength=256).astype("<i8").tobytes()).hexdigest()[:24]

@@ -13,8 +13,9 @@ from stic.datasets import batches
 from stic.datasets.dataset import Entry, read_dataset
 from stic.errors import InputError
 from stic.io import open_scan
+from stic.io.recognise import without_data_files
 from stic.io.scan import NotAScan, Spacing, Summary
-from stic.io.series import is_one_scan
+from stic.io.series import dicom_series, is_one_scan
 
 _NOT_SCANS = (".json", ".csv", ".safetensors", ".html")
 _RESULT_FOLDER = re.compile(r".*-[0-9a-f]{10}")
@@ -38,11 +39,23 @@ def _walk(folder: Path, stack: bool) -> Iterator[Path]:
         if here.name == batches.VOLUMES and batches.Marker.read(here.parent):
             folders[:] = [name for name in folders if not _RESULT_FOLDER.fullmatch(name)]
         names = [name for name in names if not name.startswith(".") and not name.lower().endswith(_NOT_SCANS)]
-        if len(names) > 1 and is_one_scan(here, stack, open_scan):
-            yield here
-        else:
-            yield from (member for name in names for member in _members(here / name))
+        yield from _scans_among(here, names, stack)
     yield from (Path(error.filename) for error in unreadable)
+
+
+def _scans_among(folder: Path, names: list[str], stack: bool) -> Iterator[Path]:
+    """The folder, if its files are one scan. Else each DICOM series that is one, and the other files alone."""
+    paths = without_data_files(sorted((folder / name for name in names), key=files.natural_order))
+    regular = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113  (it is false where stat is denied)
+    if len(regular) > 1 and is_one_scan(regular, stack, open_scan):
+        yield folder
+        return
+    taken: set[Path] = set()
+    for number, series in enumerate(dicom_series(regular), 1):
+        if len(series) < len(regular) and is_one_scan(series, stack, open_scan):
+            taken.update(series)
+            yield folder.absolute().with_name(f"{folder.absolute().name}#{number}")
+    yield from (member for path in paths if path not in taken for member in _members(path))
 
 
 def scans_in(folder: Path, stack: bool = False) -> list[Path]:

@@ -9,8 +9,9 @@ from planes.candidates import Candidates
 from planes.finder import Retrieval
 from planes.geometry import Finding, Plane
 from planes.metrics import angle_deg, distance_mm, is_right, precision_recall_f1
-from stic.datasets.subjects import Subject, findings_of, voxel_hash
+from stic.datasets.subjects import Subject, findings_of
 from stic.errors import InputError
+from stic.io.identity import voxel_hash
 from stic.io.markups import Mark
 from stic.models.registry import FinderFile
 

@@ -1,4 +1,4 @@
-"""Scoring the video localiser, and its baselines, on labelled search paths. One clip is in memory at a time."""
+"""Scoring the video localiser, and its baselines, on labelled search paths."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -9,7 +9,7 @@ from planes.geometry import Array
 from planes.kdt.enrolment import with_settings
 from planes.kdt.events import Interval, Tally, average_precision, precision_recall, tally
 from planes.kdt.localizer import VideoModel, Window
-from planes.volume import Clip
+from planes.volume import Clip, Recording
 from stic.config import video_settings
 
 _BASELINES = ("intdyn", "bowdyn", "flow", "mean-frame")
@@ -18,7 +18,7 @@ _OF_WORDS = "bowdyn"  # the SVM baseline uses this one's words
 
 class Search(NamedTuple):
     name: str
-    clip: Clip
+    clip: Clip | Recording
     truth: Sequence[Interval]
 
     @property
@@ -91,7 +91,7 @@ def score_searches(model: VideoModel, searches: Iterable[Search]) -> list[PathSc
         windows = list(model.scan(search.clip.data, search.clip.frame_time_ms))
         return PathScore.of(search.name, windows, search.truth, search.minutes)
 
-    return list(map(score, searches))  # a loop's variable would keep each clip while the next is read
+    return list(map(score, searches))
 
 
 def score_svm(of_words: VideoModel, searches: Iterable[Search]) -> list[PathScore]:
@@ -104,7 +104,6 @@ def score_svm(of_words: VideoModel, searches: Iterable[Search]) -> list[PathScor
             return []
         paths.append((search.name, search.truth, search.minutes))
         bags.append(PathBags.of(of_words, search.clip, search.truth))
-        del search
     scans = zip(paths, svm_windows(of_words, bags), strict=True)
     return [PathScore.of(name, windows, truth, minutes) for (name, truth, minutes), windows in scans]
 

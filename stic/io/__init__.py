@@ -3,38 +3,38 @@
 import os
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from planes.geometry import Array
 from planes.grids import SectorGrid
-from planes.volume import Clip, Volume
+from planes.volume import Clip, Recording, Volume
 from stic import files
 from stic.errors import InputError
-from stic.io.recognise import HEAD, format_of, scan_file
+from stic.io.recognise import HEAD, detached_data, format_of, header_of, scan_file
 from stic.io.scan import Scan, Spacing, grid_from_spacing
 from stic.io.series import as_stack, scan_folder
 
 PathLike = str | os.PathLike[str]
+Source = Any  # a path, an array, or a SimpleITK or nibabel image
 
 
 def split_member(path: Path) -> tuple[Path, int | None]:
-    """The file on disk, and the archive member's number if the path ends in one, as `scan.4dv#2` does."""
+    """The file or folder on disk, and the number of a scan within it if the path ends in one, as `scan.4dv#2` does."""
     match = re.fullmatch(r"(.+)#(\d{1,6})", path.name)
     return (path.with_name(match[1]), int(match[2])) if match and not path.exists() else (path, None)
 
 
 def source_files(path: Path) -> list[Path]:
     """Every file on disk whose bytes make the scan: a folder's files, an archive, a header's detached data."""
-    found = files.contents(split_member(path)[0])
+    found = dict.fromkeys(files.contents(header_of(split_member(path)[0])))
     for header in list(found):
-        with header.open("rb") as file:
-            if file.read(4) == b"NRRD":
-                from stic.io.nrrd import detached_data
-
-                found += [data for data in detached_data(file, header) if data not in found]
-    return found
+        with suppress(InputError):  # opening the scan says what is wrong
+            found |= dict.fromkeys(detached_data(header))
+    return list(found)
 
 
 @contextmanager
@@ -70,8 +70,9 @@ def open_scan(
     with _explained(Path(path)), ExitStack() as resources:
         source, member = split_member(Path(path))
         if source.is_dir():
-            scan = scan_folder(source, stack, open_scan)
+            scan = scan_folder(source, member, stack, open_scan, resources)
         else:
+            source = header_of(source)
             file = resources.enter_context(source.open("rb"))
             if format_of(file.read(HEAD)) == "zip":
                 from stic.io.archive import scan_archive
@@ -80,26 +81,67 @@ def open_scan(
             else:
                 file.seek(0)
                 scan = scan_file(file, source, resources)
-        scan = as_stack(scan) if stack else scan
-        if spacing is None and scan.grid is None:
-            spacing = fallback_spacing
-        if spacing is not None and scan.kind == "volume":
-            if isinstance(scan.grid, SectorGrid):
-                raise InputError("its beams fan out, so no single spacing applies. Leave out --spacing.")
-            scan = replace(scan, grid=grid_from_spacing(scan.size, spacing, scan.axes), given_spacing=spacing)
-        yield scan
+        yield _as_asked(scan, spacing, stack, fallback_spacing)
 
 
-def load(path: PathLike, spacing: Spacing = None, stack: bool = False) -> Volume:
-    """Open a volume. `spacing` is (x, y, z) in mm and overrides the file's; `stack` takes frames as slices."""
-    with open_scan(path, spacing, stack) as scan:
+def _as_asked(scan: Scan, spacing: Spacing, stack: bool, fallback_spacing: Spacing = None) -> Scan:
+    scan = as_stack(scan) if stack else scan
+    if spacing is None and scan.grid is None:
+        spacing = fallback_spacing
+    if spacing is None or scan.kind == "clip":
+        return scan
+    if isinstance(scan.grid, SectorGrid):
+        raise InputError("its beams fan out, so no single spacing applies. Leave out --spacing.")
+    return replace(scan, grid=grid_from_spacing(scan.size, spacing, scan.axes), given_spacing=spacing)
+
+
+@contextmanager
+def open_source(source: Source, spacing: Spacing = None, stack: bool = False, as_clip: bool = False) -> Iterator[Scan]:
+    """`open_scan`, also for what is already in memory."""
+    if isinstance(source, str | os.PathLike):
+        with open_scan(source, spacing, stack) as scan:
+            yield scan
+        return
+    from stic.io.memory import scan_object
+
+    try:
+        yield _as_asked(scan_object(source, as_clip), spacing, stack)
+    except InputError as error:
+        in_python = str(error).replace("--spacing X Y Z", "spacing=(x, y, z)")
+        raise InputError(f"the {type(source).__name__}: {in_python}") from None
+
+
+def load(path: Source, spacing: Spacing = None, stack: bool = False) -> Volume:
+    """Open a volume: a path, a SimpleITK or nibabel image, or an array of (z, y, x) or (time, z, y, x).
+
+    `spacing` is (x, y, z) in mm and overrides the source's; `stack` takes a clip's frames as slices.
+    """
+    with open_source(path, spacing, stack) as scan:
         return scan.volume()
 
 
-def load_clip(path: PathLike) -> Clip:
-    """Open a 2D clip, a still, or a folder of frames, as grey."""
-    with open_scan(path) as scan:
+def load_clip(path: Source) -> Clip:
+    """Open a 2D clip or still, as grey: a path, an image, or an array of (row, column) or (time, row, column)."""
+    with open_source(path, as_clip=True) as scan:
         return scan.clip()
+
+
+def recordings(paths: Iterable[Path]) -> Iterator[Recording]:
+    """Each clip in turn, streamed. Its frames can be taken until the next is asked for."""
+    for path in paths:
+        with open_scan(path) as scan:
+            recording = scan.recording()
+            yield replace(recording, data=_explained_frames(path, recording.data))
+
+
+def _explained_frames(path: Path, frames: Iterable[Array]) -> Iterator[Array]:
+    stream = iter(frames)
+    while True:
+        with _explained(path):
+            frame = next(stream, None)
+        if frame is None:
+            return
+        yield frame
 
 
 def save(volume: Volume, path: PathLike) -> None:
@@ -114,4 +156,4 @@ def save(volume: Volume, path: PathLike) -> None:
         from stic.io.dicom_writer import write_enhanced as write
     else:
         raise InputError(f"{path}: unknown output format. End the name with .seq.nrrd, .nii.gz or .dcm.")
-    write(target, volume.cartesian())
+    write(target, volume if name.endswith(".dcm") else volume.cartesian())

@@ -25,7 +25,7 @@ def members(archive: ZipFile) -> list[ZipInfo]:
 
     def wanted(member: ZipInfo) -> bool:
         with archive.open(member) as stream:
-            return format_of(stream.read(HEAD)) in ("kretz", "dicom", "nrrd", "nifti", "nifti.gz")
+            return format_of(stream.read(HEAD)) in ("kretz", "dicom", "nrrd", "nifti")
 
     return [member for member in listed if not member.is_dir() and wanted(member)]
 

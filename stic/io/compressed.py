@@ -1,9 +1,8 @@
 """Reading a known number of bytes from a compressed stream, and no more."""
 
-import os
 from collections.abc import Sequence
 from math import prod
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +12,17 @@ from stic.io.scan import truncated
 _DEFLATE_RATIO = 1032  # the best that the format allows
 
 
-def check_inflates_to(file: BinaryIO, size: int) -> None:
-    if size > _DEFLATE_RATIO * os.fstat(file.fileno()).st_size:
+def check_inflates_to(packed: int, size: int) -> None:
+    if size > _DEFLATE_RATIO * packed:
         raise truncated()
 
 
-def read_array(stream: Any, shape: Sequence[int], dtype: np.dtype[Any]) -> Array:
+def read_array(stream: Any, shape: Sequence[int], dtype: np.dtype[Any], to_the_end: bool = True) -> Array:
     out = np.empty(prod(shape) * dtype.itemsize, np.uint8)
     for start in range(0, len(out), 1 << 24):
         part = out[start : start + (1 << 24)]
         if stream.readinto(part) < len(part):
             raise truncated()
-    stream.read(1)  # reaching the end checks the checksum
+    if to_the_end:
+        stream.read(1)  # reaching the end checks the checksum
     return out.view(dtype).reshape(shape)

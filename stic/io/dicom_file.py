@@ -1,19 +1,23 @@
 """A DICOM file's header, and its frames as grey pictures."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
 from pydicom.datadict import tag_for_keyword
 from pydicom.filereader import read_dataset
 from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
+from pydicom.tag import Tag
 from pydicom.uid import UID, ExplicitVRBigEndian, ImplicitVRLittleEndian
 
 from planes.geometry import Array
 from stic.errors import InputError
 from stic.io import dicom_stream as stream
-from stic.io.scan import check_size, luminance, mapped, truncated, view
+from stic.io.grey import luminance
+from stic.io.scan import check_size, mapped, truncated, view
 
+_SERIES = Tag("SeriesInstanceUID")
 _BEST_RATIO = 4000  # pixels to a compressed byte, which only a false header exceeds
 
 
@@ -33,6 +37,16 @@ def mapped_at(file: BinaryIO) -> Any:
     buffer = mapped(file)
     buffer.seek(file.tell())
     return buffer
+
+
+def series_of(file: BinaryIO) -> str:
+    """The series' UID, from only as much of the header as holds it."""
+    syntax = read_syntax(file)
+    is_implicit, is_little = syntax == ImplicitVRLittleEndian, syntax != ExplicitVRBigEndian
+    header = read_dataset(
+        mapped_at(file), is_implicit, is_little, stop_when=lambda tag, *_: tag > _SERIES, specific_tags=[_SERIES]
+    )
+    return str(header.get("SeriesInstanceUID") or "")
 
 
 class DicomFile:
@@ -81,10 +95,27 @@ class DicomFile:
     def picture_size(self) -> tuple[int, int]:
         return int(self.number("Columns") or 0), int(self.number("Rows") or 0)
 
-    def plain_frames(self, count: int) -> Array | None:
+    @property
+    def _rescale(self) -> tuple[float, float]:
+        return self.number("RescaleSlope") or 1, self.number("RescaleIntercept") or 0
+
+    @property
+    def _pixel_form(self) -> str:
+        """Big-endian OW swaps each pair of bytes, even for 8-bit pixels."""
+        offset = self.tail.places[stream.PIXEL_DATA][0]
+        return "OW" if self.order == ">" and self.buffer[offset - 8 : offset - 6] == b"OW" else "OB"
+
+    @property
+    def is_eight_bit(self) -> bool:
+        """Whether its frames decode to grey levels as they are."""
+        is_palette = self.header.get("PhotometricInterpretation") == "PALETTE COLOR"
+        is_byte = self.number("BitsAllocated") in (8, None) and not self.number("PixelRepresentation")
+        return (is_byte or is_palette) and self._rescale == (1, 0)
+
+    def plain_frames(self, count: int, streamed: bool = False) -> Array | None:
         """The frames in place, if they are uncompressed grey. Refuses a file too short for `count` of them."""
         (columns, rows), bits = self.picture_size, int(self.number("BitsAllocated") or 8)
-        check_size(count, (columns, rows), max(1, bits // 8))
+        check_size(count, (columns, rows), 0 if streamed else max(1, bits // 8) if self._rescale == (1, 0) else 4)
         offset, length = self.tail.places[stream.PIXEL_DATA]
         if length == stream.UNDEFINED:
             if count * rows * columns > _BEST_RATIO * len(self.buffer):
@@ -94,29 +125,35 @@ class DicomFile:
             raise truncated()
         if self.header.get("PhotometricInterpretation") != "MONOCHROME2" or bits not in (8, 16):
             return None
-        if bits == 16 and self.number("PixelRepresentation"):
+        is_swapped, is_padded = bits == 8 and self._pixel_form == "OW", (self.number("BitsStored") or bits) < bits
+        if self.number("PixelRepresentation") or is_swapped or is_padded or self._rescale != (1, 0):
             return None
         return view(self.buffer, offset, (count, rows, columns), f"{self.order}u{bits // 8}")
 
-    def decoded_frames(self, count: int) -> Iterator[Array]:
-        """Each frame as grey, whatever its codec and colour model."""
+    def each_frame(self, count: int, step: int = 1) -> Iterator[Array]:
+        """Every so many, without colour, whatever the codec and colour model."""
         self.file.seek(self.tail.places[stream.PIXEL_DATA][0])
-        model = self.header.get("PhotometricInterpretation")
+        model, (slope, intercept) = self.header.get("PhotometricInterpretation"), self._rescale
         try:
             decoder = get_decoder(self.syntax)
         except NotImplementedError:
             codec = self.syntax.name if self.syntax.keyword else "an unknown one"  # never the header's own text
             raise InputError(f"its codec, {codec}, is not supported. Export it uncompressed.") from None
         options = as_pixel_options(self.header, number_of_frames=count, pixel_keyword="PixelData")
-        frames, done = decoder.iter_array(self.file, pixel_vr="OB", **options), 0
-        for done, (frame, _) in zip(range(1, count + 1), frames, strict=False):  # noqa: B007
+        wanted, done = range(0, count, step), 0
+        frames = decoder.iter_array(
+            self.file, indices=wanted if step > 1 else None, pixel_vr=self._pixel_form, **options
+        )
+        for frame, _ in islice(frames, len(wanted)):
             if model == "PALETTE COLOR":
                 frame = apply_color_lut(frame, self.header)
                 frame = (frame >> 8).astype(np.uint8) if frame.dtype == np.uint16 else frame
             if model == "MONOCHROME1":
-                frame = (1 << self.header.BitsStored) - 1 - frame
-            yield luminance(frame) if frame.ndim == 3 else frame
-        if done < count:
+                frame = (1 << self.header.BitsStored) - 1 - frame if frame.dtype.kind == "u" else ~frame
+            frame = luminance(frame) if frame.ndim == 3 else frame
+            done += 1
+            yield frame if (slope, intercept) == (1, 0) else frame * np.float32(slope) + np.float32(intercept)
+        if done < len(wanted):
             raise truncated()
 
     def gather(self, order: Array, count: int) -> Array:
@@ -133,7 +170,7 @@ class DicomFile:
         shape = (order.size, *self.picture_size[::-1])
         if plain is None:
             out = None
-            for number, frame in enumerate(self.decoded_frames(count)):
+            for number, frame in enumerate(self.each_frame(count)):
                 out = np.empty(shape, frame.dtype) if out is None else out
                 if number in slots:
                     out[slots[number]] = frame

@@ -15,14 +15,27 @@ SHARED, PER_FRAME, PIXEL_DATA = 0x5200_9229, 0x5200_9230, 0x7FE0_0010
 POSITION, ORIENTATION, PIXEL_SPACING, DATA_TYPE = 0x0020_9301, 0x0020_9302, 0x0028_0030, 0x0018_9808
 TIME_OFFSET, TRIGGER_DELAY, PHASE_PERCENT = 0x0020_930D, 0x0020_9153, 0x0020_9241
 TEMPORAL_INDEX, DIMENSION_INDEX, R_TO_R = 0x0020_9128, 0x0020_9157, 0x0020_9251
+PATIENT_POSITION, PATIENT_ORIENTATION, ZERO_VELOCITY = 0x0020_0032, 0x0020_0037, 0x0018_9810
 _WANTED = frozenset(
     {POSITION, ORIENTATION, PIXEL_SPACING, DATA_TYPE, TIME_OFFSET, TRIGGER_DELAY, PHASE_PERCENT}
-    | {TEMPORAL_INDEX, DIMENSION_INDEX, R_TO_R}
+    | {TEMPORAL_INDEX, DIMENSION_INDEX, R_TO_R, PATIENT_POSITION, PATIENT_ORIENTATION, ZERO_VELOCITY}
 )
-_HOLDERS = frozenset({0x0020_930E, 0x0020_930F, 0x0028_9110, 0x0018_9807, 0x0020_9310, 0x0018_9118, 0x0020_9111})
+# The functional groups that hold those.
+VOLUME_POSITION_GROUP, PATIENT_POSITION_GROUP, TIME_GROUP, CONTENT_GROUP = (
+    0x0020_930E,
+    0x0020_9113,
+    0x0020_9310,
+    0x0020_9111,
+)
+DATA_TYPE_GROUP = 0x0018_9807
+_HOLDERS = frozenset(
+    {VOLUME_POSITION_GROUP, PATIENT_POSITION_GROUP, TIME_GROUP, CONTENT_GROUP, DATA_TYPE_GROUP}
+    | {0x0020_930F, 0x0020_9116, 0x0028_9110, 0x0018_9118}  # both orientations, pixel measures, cardiac timing
+)
 _ITEM, _ITEM_END, _SEQUENCE_END, UNDEFINED = 0xFFFE_E000, 0xFFFE_E00D, 0xFFFE_E0DD, 0xFFFF_FFFF
 _LONG_FORMS = frozenset(b"OB OD OF OL OV OW SQ SV UC UN UR UT UV".split())
 _DEEPEST = 12
+_LONGEST_GROUP = 256  # bytes
 _MOST_ELEMENTS = 4_000_000
 
 Values = dict[int, bytes]
@@ -36,6 +49,7 @@ class Tail:
         self._short, self._long = Struct(order + "HH2sH").unpack_from, Struct(order + "I").unpack_from
         self.shared: list[Values] = []
         self.frames: list[Values] = []
+        self._groups: dict[bytes, Values] = {}
         self.places: dict[int, tuple[int, int]] = {}
         try:
             self._elements(start, len(buffer), explicit, {}, 0)
@@ -65,7 +79,15 @@ class Tail:
                 raise truncated()
             if not depth:
                 self.places[tag] = at, length
-            if length == UNDEFINED or tag in _HOLDERS or tag in (SHARED, PER_FRAME):
+            if tag in _HOLDERS and length < _LONGEST_GROUP:
+                # A STIC's thousands of frames share a few hundred positions and times, so each is walked once.
+                content = buffer[at : at + length]
+                if content not in self._groups:
+                    self._groups[content] = {}
+                    self._items(at, length, explicit and form != b"UN", False, self._groups[content], None, depth + 1)
+                values.update(self._groups[content])
+                at += length
+            elif length == UNDEFINED or tag in _HOLDERS or tag in (SHARED, PER_FRAME):
                 each = None if depth else {SHARED: self.shared, PER_FRAME: self.frames}.get(tag)
                 kept = values if tag in _HOLDERS else {}
                 opaque = tag == PIXEL_DATA or form == b"OB"

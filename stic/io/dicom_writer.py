@@ -1,5 +1,6 @@
 """Writing Enhanced US Volumes and 2D cines. Their headers are made from nothing, so they identify nobody."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from struct import pack
@@ -12,12 +13,13 @@ from pydicom.uid import UID, EnhancedUSVolumeStorage, ExplicitVRLittleEndian, ge
 from pydicom.uid import UltrasoundMultiFrameImageStorage as CineStorage
 from pydicom.valuerep import format_number_as_ds
 
-from planes.geometry import Array
+from planes.geometry import Array, affine_from
 from planes.grids import AffineGrid
 from planes.volume import PixelHistory, Volume
 from stic import __version__, files
 from stic.errors import InputError
 from stic.io import dicom_stream as stream
+from stic.io.identity import voxel_hash
 
 _IMAGE_TYPE = ["DERIVED", "PRIMARY", "VOLUME", "RESAMPLED"]
 _UNSAID = PixelHistory()
@@ -36,14 +38,14 @@ def _code(value: str, scheme: str, meaning: str) -> list[Dataset]:
     return [_item(CodeValue=value, CodingSchemeDesignator=scheme, CodeMeaning=meaning)]
 
 
-def _image(storage: UID, frames: int, rows: int, columns: int, history: PixelHistory) -> Dataset:
+def _image(storage: UID, frames: int, rows: int, columns: int, history: PixelHistory, study: str | None) -> Dataset:
     empty = "PatientName PatientID PatientBirthDate PatientSex StudyDate StudyTime ReferringPhysicianName"
     dataset = _item(
         **dict.fromkeys([*empty.split(), "StudyID", "AccessionNumber", "PatientOrientation"], ""),
         SpecificCharacterSet="ISO_IR 192",
         SOPClassUID=storage,
         SOPInstanceUID=generate_uid(None),
-        StudyInstanceUID=generate_uid(None),
+        StudyInstanceUID=study or generate_uid(None),
         SeriesInstanceUID=generate_uid(None),
         Modality="US",
         Manufacturer="stic-planes",
@@ -74,6 +76,11 @@ def _image(storage: UID, frames: int, rows: int, columns: int, history: PixelHis
     return dataset
 
 
+def study_of(volume: Volume) -> str:
+    """One for all that is written of one heart. It comes from the voxels alone."""
+    return f"2.25.{int(voxel_hash(volume), 16)}"
+
+
 def _long(tag: int, form: bytes, length: int) -> bytes:
     return pack("<HH2sHI", tag >> 16, tag & 0xFFFF, form, 0, length)
 
@@ -98,10 +105,16 @@ def _write(path: Path, header: Dataset, groups: bytes, frames: Array) -> None:
 
 
 def write_cine(
-    path: Path, frames: Array, pixel_mm: float, frame_time_ms: float | None, title: str, history: PixelHistory = _UNSAID
+    path: Path,
+    frames: Array,
+    pixel_mm: float,
+    frame_time_ms: float | None,
+    title: str,
+    history: PixelHistory = _UNSAID,
+    study: str | None = None,
 ) -> None:
     """A calibrated ultrasound multi-frame image of uint8 (time, row, column) frames."""
-    header = _image(CineStorage, len(frames), frames.shape[1], frames.shape[2], history)
+    header = _image(CineStorage, len(frames), frames.shape[1], frames.shape[2], history, study)
     region = _item(
         RegionSpatialFormat=1,
         RegionDataType=1,
@@ -119,6 +132,7 @@ def write_cine(
         _item(
             ImageType=["DERIVED", "SECONDARY"],
             SeriesDescription=title[:64],
+            PixelSpacing=[format_number_as_ds(abs(float(pixel_mm)))] * 2,  # ITK does not read regions
             BodyPartExamined="HEART",
             SequenceOfUltrasoundRegions=[region],
             FrameIncrementPointer=0x0018_1063,
@@ -129,52 +143,86 @@ def write_cine(
 
 
 def write_enhanced(path: Path, volume: Volume) -> None:
-    grid = volume.grid
-    assert isinstance(grid, AffineGrid)
-    spacing = grid.spacing_mm
-    axes = grid.affine[:3, :3] / spacing
-    if not np.allclose(axes.T @ axes, np.eye(3), atol=1e-3):
-        raise InputError(f"{path}: DICOM cannot hold this volume's skewed axes. Write NRRD or NIfTI.")
+    """As PS3.3 A.59 asks, the Volume frame is that of the voxels; the patient's frame holds their pose."""
     if volume.history.burned_in:
         raise InputError(
             f"{path}: the source says that it has burned-in text, which an Enhanced US Volume may not hold. "
             "Write NRRD or NIfTI, or export the scan without annotations."
         )
+    study, volume = study_of(volume), _right_handed(volume.cartesian())
+    grid, spacing = volume.grid, volume.spacing_mm
+    assert isinstance(grid, AffineGrid)
+    axes = grid.affine[:3, :3] / spacing
+    if not np.allclose(axes.T @ axes, np.eye(3), atol=1e-3):
+        raise InputError(f"{path}: DICOM cannot hold this volume's skewed axes. Write NRRD or NIfTI.")
     columns, rows, depth = grid.size
     history = replace(volume.history, burned_in=False)  # the only value that the standard allows here
-    header = _image(EnhancedUSVolumeStorage, volume.frames * depth, rows, columns, history)
+    header = _image(EnhancedUSVolumeStorage, volume.frames * depth, rows, columns, history, study)
     header.setdefault("LossyImageCompression", "00")
-    header.update(_enhanced_modules())
-    pixel = [format_number_as_ds(float(step)) for step in spacing]
-    measures = _item(PixelSpacing=pixel[1::-1], SliceThickness=pixel[2], SpacingBetweenSlices=pixel[2])
+    header.update(_enhanced_modules(is_timed=bool(volume.frame_time_ms) or volume.frames == 1))
+
+    across, down, between = _decimals(spacing)
+    measures = _item(PixelSpacing=[down, across], SliceThickness=between, SpacingBetweenSlices=between)
+    orientation = _item(ImageOrientationPatient=_decimals(axes[:, :2].T.ravel()))
     description = _item(FrameType=_IMAGE_TYPE, VolumetricProperties="VOLUME", VolumeBasedCalculationTechnique="NONE")
     header.SharedFunctionalGroupsSequence = [
         _item(
             PixelMeasuresSequence=[measures],
-            PlaneOrientationVolumeSequence=[_item(ImageOrientationVolume=axes[:, :2].T.ravel().tolist())],
+            PlaneOrientationSequence=[orientation],
+            PlaneOrientationVolumeSequence=[_item(ImageOrientationVolume=[1.0, 0.0, 0.0, 0.0, 1.0, 0.0])],
             ImageDataTypeSequence=[_item(DataType="TISSUE_INTENSITY", AliasedDataType="NO")],
             USImageDescriptionSequence=[description],
             FrameVOILUTSequence=[_item(WindowCenter=128, WindowWidth=256)],
         )
     ]
-    positions = [
-        _sequence(0x0020_930E, _value(stream.POSITION, b"FD", pack("<3d", *grid.to_mm([0, 0, z]))))
-        for z in range(depth)
-    ]
-    groups = []
+    # ITK, and so 3D Slicer, reads this class's geometry only from the top level.
+    header.update(_item(PixelSpacing=[down, across], SpacingBetweenSlices=between))
+    header.update(orientation)
+    header.ImagePositionPatient = _decimals(grid.affine[:3, 3])
+    _write(path, header, _sequence(stream.PER_FRAME, *_frame_groups(volume)), volume.data)
+
+
+def _right_handed(volume: Volume) -> Volume:
+    """With its slices in the other order, if that is what it takes."""
+    assert isinstance(volume.grid, AffineGrid)
+    if np.linalg.det(volume.grid.affine) > 0:
+        return volume
+    backwards = affine_from(np.diag([1, 1, -1]), [0, 0, volume.size[2] - 1])
+    return replace(volume, data=volume.data[:, ::-1], grid=AffineGrid(volume.size, volume.grid.affine @ backwards))
+
+
+def _decimals(numbers: Array) -> list[str]:
+    return [format_number_as_ds(float(number)) for number in numbers]
+
+
+def _frame_groups(volume: Volume) -> Iterator[bytes]:
+    """Each frame's, with its elements in the order of their tags."""
+    places = []
+    for z in range(volume.size[2]):
+        text = "\\".join(_decimals(volume.grid.to_mm([0, 0, z]))).encode()
+        in_patient = _value(stream.PATIENT_POSITION, b"DS", text + b" " * (len(text) % 2))
+        in_volume = _value(stream.POSITION, b"FD", pack("<3d", 0, 0, z * volume.spacing_mm[2]))
+        places.append(
+            _sequence(stream.PATIENT_POSITION_GROUP, in_patient) + _sequence(stream.VOLUME_POSITION_GROUP, in_volume)
+        )
     for phase in range(volume.frames):
-        # With no recorded time, every offset is zero and the index alone orders the phases.
-        seconds = pack("<d", phase * (volume.frame_time_ms or 0) / 1000)
-        time = _sequence(0x0020_9310, _value(stream.TIME_OFFSET, b"FD", seconds))
-        for z, position in enumerate(positions):
-            content = _value(stream.DIMENSION_INDEX, b"UL", pack("<3I", phase + 1, z + 1, 1))
-            groups.append(_sequence(0x0020_9111, content) + position + time)
-    _write(path, header, _sequence(stream.PER_FRAME, *groups), volume.data)
+        number, time = _value(stream.TEMPORAL_INDEX, b"UL", pack("<I", phase + 1)), b""
+        if volume.frame_time_ms or volume.frames == 1:
+            seconds = pack("<d", phase * (volume.frame_time_ms or 0) / 1000)
+            time = _sequence(stream.TIME_GROUP, _value(stream.TIME_OFFSET, b"FD", seconds))
+        for z, place in enumerate(places):
+            index = _value(stream.DIMENSION_INDEX, b"UL", pack("<3I", phase + 1, z + 1, 1))
+            yield _sequence(stream.CONTENT_GROUP, number + index) + place + time
 
 
-def _enhanced_modules() -> Dataset:
+def _enhanced_modules(is_timed: bool) -> Dataset:
+    """Without a recorded time, phases are indexed by their number."""
     organisation = generate_uid(None)
-    dimensions = ((stream.TIME_OFFSET, 0x0020_9310), (stream.POSITION, 0x0020_930E), (stream.DATA_TYPE, 0x0018_9807))
+    dimensions = (
+        (stream.TIME_OFFSET, stream.TIME_GROUP) if is_timed else (stream.TEMPORAL_INDEX, stream.CONTENT_GROUP),
+        (stream.POSITION, stream.VOLUME_POSITION_GROUP),
+        (stream.DATA_TYPE, stream.DATA_TYPE_GROUP),
+    )
     return _item(
         ImageType=_IMAGE_TYPE,
         SourceImageSequence=[  # required of a derived image; the real source's UID could identify it
@@ -191,8 +239,8 @@ def _enhanced_modules() -> Dataset:
         FrameOfReferenceUID=generate_uid(None),
         PositionReferenceIndicator="",
         VolumeFrameOfReferenceUID=generate_uid(None),
-        UltrasoundAcquisitionGeometry="APEX",
-        ApexPosition=[0.0, 0.0, 0.0],
+        UltrasoundAcquisitionGeometry="PATIENT",
+        PatientFrameOfReferenceSource="ESTIMATED",
         VolumeToTransducerMappingMatrix=np.eye(4).ravel().tolist(),
         SynchronizationFrameOfReferenceUID="1.2.840.10008.15.1.1",
         SynchronizationTrigger="NO TRIGGER",

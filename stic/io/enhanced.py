@@ -1,108 +1,163 @@
-"""Enhanced US Volume: put each frame in its place, from its functional groups."""
+"""DICOM whose functional groups place each frame: Enhanced US Volume, and other multi-frame images."""
+
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from planes.geometry import Array, affine_from, unit
+from planes.flow import Flow, FlowKind
+from planes.geometry import Array
+from planes.grids import Grid
 from stic.errors import InputError
 from stic.io import dicom_stream as stream
 from stic.io.dicom_file import DicomFile
-from stic.io.scan import Scan, believable_grid, mean_step, to_grey, truncated
+from stic.io.scan import GREY, Earlier, Scan, believable_grid, truncated
+from stic.io.slices import Clock, Placed, as_stacked, irregular
 
-_CLOCKS = (stream.TIME_OFFSET, stream.TRIGGER_DELAY, stream.PHASE_PERCENT, stream.TEMPORAL_INDEX)
-_SAME_MM = 0.002
+_TISSUE = "TISSUE_INTENSITY"
+_FLOWS: dict[str, FlowKind] = {
+    "FLOW_VELOCITY": "colour Doppler",
+    "DIRECTION_POWER": "colour Doppler",
+    "FLOW_POWER": "power Doppler",
+}
+_OTHER_CHANNELS = ("TISSUE_VELOCITY", "FLOW_VARIANCE", "ELASTICITY", "PERFUSION", "SOUND_SPEED", "ATTENUATION")
+_TYPES = {
+    stream.PHASE_PERCENT: "f4",
+    stream.TEMPORAL_INDEX: "u4",
+    stream.DIMENSION_INDEX: "u4",
+    stream.ZERO_VELOCITY: "u2",
+}
+_AS_TEXT = (stream.PIXEL_SPACING, stream.PATIENT_POSITION, stream.PATIENT_ORIENTATION)
 
 
-def _irregular(what: str) -> InputError:
-    return InputError(f"its frames do not form one regular volume: {what}. Export it again as Cartesian.")
+class Frames:
+    """Those of one data type. A value in the shared groups stands for every frame."""
 
+    def __init__(self, dicom: DicomFile, data_type: str = _TISSUE) -> None:
+        self._dicom, self._shared = dicom, dicom.tail.shared[0] if dicom.tail.shared else {}
+        self.numbers = np.flatnonzero([kind == data_type for kind in data_types(dicom)])
+        self._values = [dicom.tail.frames[number] for number in self.numbers]
 
-class _Frames:
-    """The tissue frames' values; a value in the shared groups stands for every frame."""
-
-    def __init__(self, dicom: DicomFile) -> None:
-        self._order = dicom.order
-        shared = dicom.tail.shared[0] if dicom.tail.shared else {}
-        merged = [shared | frame for frame in dicom.tail.frames]
-        tissue = b"TISSUE_INTENSITY"
-        self.numbers = np.flatnonzero([f.get(stream.DATA_TYPE, tissue).strip() == tissue for f in merged])
-        self.values = [merged[number] for number in self.numbers]
-        if not self.values:
-            raise InputError("it has no grey-scale (tissue intensity) frames. Export it with B-mode on.")
-
-    def column(self, tag: int, dtype: str = "f8") -> Array | None:
+    def column(self, tag: int) -> Array | None:
         """(frames, values), or None unless every frame has the element."""
-        raw = [frame.get(tag, b"") for frame in self.values]
-        if not all(raw):
+        shared = self._shared.get(tag, b"")
+        raw = [frame.get(tag, shared) for frame in self._values]
+        if not raw or not all(raw):
             return None
-        width = 4 if dtype == "f8" and tag == stream.PHASE_PERCENT else int(dtype[1])
-        return np.frombuffer(b"".join(raw), f"{self._order}{dtype[0]}{width}").astype(float).reshape(len(raw), -1)
+        if tag in _AS_TEXT:
+            parsed = {text: np.array(text.strip(b" \0").split(b"\\"), float) for text in set(raw)}
+            return np.array([parsed[text] for text in raw])
+        return (
+            np.frombuffer(b"".join(raw), self._dicom.order + _TYPES.get(tag, "f8")).astype(float).reshape(len(raw), -1)
+        )
+
+    def placed(self, position: int, orientation: int) -> Placed | None:
+        positions, cosines = self.column(position), self.column(orientation)
+        if positions is None or positions.shape[1] != 3:
+            return None
+        return Placed(positions, np.array([[1.0, 0, 0, 0, 1, 0]]) if cosines is None else cosines)
+
+    @property
+    def in_volume(self) -> Placed | None:
+        return self.placed(stream.POSITION, stream.ORIENTATION)
+
+    @property
+    def in_patient(self) -> Placed | None:
+        return self.placed(stream.PATIENT_POSITION, stream.PATIENT_ORIENTATION)
+
+    @property
+    def pixel_mm(self) -> tuple[float, float] | None:
+        steps = self.column(stream.PIXEL_SPACING)
+        steps = self._dicom.numbers("PixelSpacing") if steps is None else steps[0]
+        return (abs(float(steps[-1])), abs(float(steps[0]))) if len(steps) and steps.all() else None
+
+    def _units_ms(self) -> dict[int, float]:
+        """For each clock, those that measure time first."""
+        beat, rate = self.column(stream.R_TO_R), self._dicom.number("HeartRate")
+        beat_ms = float(beat[0, 0]) if beat is not None else 60_000 / rate if rate else 0
+        return {
+            stream.TIME_OFFSET: 1000,
+            stream.TRIGGER_DELAY: 1,
+            stream.PHASE_PERCENT: beat_ms / 100,
+            stream.TEMPORAL_INDEX: 0,
+        }
+
+    def clocks(self) -> Iterator[Clock]:
+        """Among those that measure time, the one that the header names as the first dimension comes first."""
+        dimensions, units = self._dicom.header.get("DimensionIndexSequence") or [{}], self._units_ms()
+        named = dimensions[0].get("DimensionIndexPointer")
+        for tag in (*sorted(units, key=lambda tag: (not units[tag], tag != named)), stream.DIMENSION_INDEX):
+            times = self.column(tag)
+            if times is not None:
+                yield from (Clock(column, units.get(tag, 0)) for column in times.T)
+
+    def first_moments(self) -> list[tuple[float | None, float]]:
+        """What each clock says of the first frame, if anything, and its unit."""
+        columns = ((self.column(tag), unit_ms) for tag, unit_ms in self._units_ms().items())
+        return [(None if times is None else float(times[0, 0]), unit_ms) for times, unit_ms in columns]
+
+
+def data_types(dicom: DicomFile) -> list[str]:
+    shared = dicom.tail.shared[0].get(stream.DATA_TYPE) if dicom.tail.shared else None
+    default = shared or _TISSUE.encode()
+    return [frame.get(stream.DATA_TYPE, default).strip(b" \0").decode("latin-1") for frame in dicom.tail.frames]
+
+
+def is_volume(dicom: DicomFile) -> bool:
+    if any(stream.POSITION in frame for frame in dicom.tail.frames):
+        return True
+    placed = Frames(dicom).in_patient
+    return placed is not None and placed.is_spread
 
 
 def scan_enhanced(dicom: DicomFile) -> Scan:
+    """In the patient's frame if the file gives one, as 3D Slicer shows it; else in the Volume frame."""
     count = dicom.frame_count
     dicom.plain_frames(count)
     if len(dicom.tail.frames) != count:
         raise truncated()
-    frames = _Frames(dicom)
-    positions, cosines = frames.column(stream.POSITION), frames.column(stream.ORIENTATION)
-    if positions is None or positions.shape[1] != 3:
-        raise _irregular("they have no Image Position (Volume)")
-    if cosines is not None and np.ptp(cosines, axis=0).max() > 1e-3:
-        raise _irregular("they are not parallel")
-    across, down = unit(cosines[0].reshape(2, 3)) if cosines is not None else np.eye(3)[:2]
-    heights = positions @ np.cross(across, down)
-
-    by_height = np.argsort(heights, kind="stable")
-    slices = np.empty(len(heights), int)
-    slices[by_height] = np.cumsum(np.diff(heights[by_height], prepend=heights.min()) > _SAME_MM)
-    depth = int(slices.max()) + 1
-    if depth < 2 or np.ptp(np.bincount(slices)):
-        raise _irregular("slices are missing, or all at one position")
-    order, frame_time = _order_in_time(dicom, frames, slices, depth)
-
-    first, last = positions[order[0, 0]], positions[order[0, -1]]
-    step = (last - first) / (depth - 1)
-    if np.abs(positions - first - slices[:, None] * step).max() > 0.1 * np.linalg.norm(step) + _SAME_MM:
-        raise _irregular("slices are missing or unevenly spaced")
-    pixel = np.abs(np.array(frames.values[0].get(stream.PIXEL_SPACING, b"0\\0").strip(b" \0").split(b"\\"), float))
-    size = (*dicom.picture_size, depth)
-    return Scan(
-        "Enhanced US Volume",
+    frames, types = Frames(dicom), set(data_types(dicom))
+    if _TISSUE not in types:
+        raise InputError("it has no grey-scale (tissue intensity) frames. Export it with B-mode on.")
+    in_volume, in_patient, pixel_mm = frames.in_volume, frames.in_patient, frames.pixel_mm
+    placed = in_volume or in_patient
+    if placed is None:
+        raise irregular("they have no Image Position (Volume)")
+    order, frame_time = placed.arranged(frames.clocks())
+    affine = placed.affine(order, pixel_mm)
+    earlier = Earlier(affine) if in_volume else as_stacked(order)
+    if in_patient and in_patient.is_spread:
+        affine = in_patient.affine(order, pixel_mm)
+    size = (*dicom.picture_size, order.shape[1])
+    scan = Scan(
+        "Enhanced US Volume" if in_volume else "DICOM volume",
         len(order),
         size,
-        lambda: to_grey(dicom.gather(frames.numbers[order], count)),
-        believable_grid(size, affine_from(np.column_stack([across * pixel[-1], down * pixel[0], step]), first)),
+        lambda: dicom.gather(frames.numbers[order], count),
+        believable_grid(size, affine) if pixel_mm else None,
         frame_time_ms=frame_time,
-        patient=dicom.patient,
-        axes=affine_from(np.column_stack([across, down, step]), first),
+        axes=affine,
+        earlier=earlier,
     )
+    flows = [name for name in _FLOWS if name in types]
+    others = [name.lower().replace("_", " ") for name in _OTHER_CHANNELS if name in types]
+    channels = tuple(dict.fromkeys([GREY, *(_FLOWS[name] for name in flows), *others]))
+    return replace(scan, channels=channels, read_flow=(lambda grid: _flow(dicom, flows[0], grid)) if flows else None)
 
 
-def first_moment(dicom: DicomFile) -> float | None:
-    """When in the beat the first frame lies, by whichever clock it has."""
-    if not dicom.tail.frames:
+def _flow(dicom: DicomFile, data_type: str, grid: Grid) -> Flow | None:
+    """None unless its frames fill the same slices as the grey ones."""
+    frames = Frames(dicom, data_type)
+    placed, zero = frames.in_volume or frames.in_patient, frames.column(stream.ZERO_VELOCITY)
+    try:
+        order = placed.arranged(frames.clocks())[0] if placed else None
+    except InputError:
         return None
-    first = (dicom.tail.shared[0] if dicom.tail.shared else {}) | dicom.tail.frames[0]
-    types = {stream.PHASE_PERCENT: "f4", stream.TEMPORAL_INDEX: "u4"}
-    clock = next((tag for tag in _CLOCKS if tag in first), None)
-    return None if clock is None else float(np.frombuffer(first[clock], dicom.order + types.get(clock, "f8"))[0])
-
-
-def _order_in_time(dicom: DicomFile, frames: _Frames, slices: Array, depth: int) -> tuple[Array, float | None]:
-    """Which frame belongs at each (phase, slice), and the milliseconds between phases if known."""
-    if len(slices) == depth:
-        return np.argsort(slices)[None], None
-    dimensions = dicom.header.get("DimensionIndexSequence") or [{}]
-    named = dimensions[0].get("DimensionIndexPointer")
-    for tag in (*sorted(_CLOCKS, key=lambda tag: tag != named), stream.DIMENSION_INDEX):
-        times = frames.column(tag, "u4" if tag in (stream.TEMPORAL_INDEX, stream.DIMENSION_INDEX) else "f8")
-        if times is None:
-            continue
-        order = np.lexsort((times[:, 0], slices)).reshape(depth, -1).T
-        if (np.diff(times[order, 0], axis=0) > 0).all():
-            beat = frames.column(stream.R_TO_R)
-            rate = dicom.number("HeartRate")
-            beat_ms = float(beat[0, 0]) if beat is not None else 60_000 / rate if rate else 0
-            unit_ms = {stream.TIME_OFFSET: 1000, stream.TRIGGER_DELAY: 1, stream.PHASE_PERCENT: beat_ms / 100}
-            return order, unit_ms.get(tag, 0) * (mean_step(times[order[:, 0], 0]) or 0) or None
-    raise _irregular("several share one position and time")
+    if order is None or order.shape[1] != grid.size[2]:
+        return None
+    data = dicom.gather(frames.numbers[order], dicom.frame_count)
+    return (
+        Flow(_FLOWS[data_type], data, grid, None if zero is None else int(zero[0, 0]))
+        if data.dtype.kind == "u"
+        else None
+    )

@@ -16,11 +16,13 @@ from pydantic import BaseModel, Field
 from planes.geometry import Array, Finding, NotFound, Plane, transform
 from planes.heart import USUAL_SPAN_MM
 from planes.metrics import angle_deg, distance_mm
-from planes.views import view_name
+from planes.views import VIEW_NAMES, view_name
 from stic import __version__, files
 from stic.errors import InputError
+from stic.io.scan import RAS_TO_LPS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_DEFAULT_NAME = re.compile(r"(P|(Markups)?Plane)(_\d+)?|", re.IGNORECASE)  # as Slicer numbers new planes
 SUFFIX = ".mrk.json"
 Status = Literal["predicted", "accepted", "adjusted", "placed blind", "absent"]
 _SCHEMA = (
@@ -28,15 +30,20 @@ _SCHEMA = (
     "Resources/Schema/markups-schema-v1.0.3.json#"
 )
 _MOST_BYTES = 16 << 20
+_SAME_DEG, _SAME_MM = 0.1, 0.02  # within the rounding of a file that Slicer saved again
 
 
 @dataclass(frozen=True)
 class Mark:
-    """One view's entry. Everything but a prediction is a label."""
+    """One view's entry. Everything but a prediction is a label.
+
+    One that was written at format version 1 is in the frame that releases up to 0.2.0 gave its volume.
+    """
 
     finding: Finding
     status: Status
     reader: str = ""
+    is_in_earlier_frame: bool = False
 
     @property
     def is_label(self) -> bool:
@@ -49,6 +56,7 @@ class _Note(BaseModel):
     confidence: float | None = Field(default=None, ge=0, le=1)
     reason: str | None = None  # only when there is no plane
     plane: list[float] | None = Field(default=None, min_length=6, max_length=6)  # centre and normal, as written
+    format_version: int = 1  # here too, since Slicer saves the file without our header
 
 
 def write_marks(path: Path, marks: Iterable[Mark], provenance: Mapping[str, object] | None = None) -> None:
@@ -59,7 +67,7 @@ def write_marks(path: Path, marks: Iterable[Mark], provenance: Mapping[str, obje
 
 def _markup(mark: Mark) -> dict[str, Any]:
     found = mark.finding
-    note = _Note(status=mark.status, reader=mark.reader, confidence=found.confidence)
+    note = _Note(status=mark.status, reader=mark.reader, confidence=found.confidence, format_version=FORMAT_VERSION)
     point: dict[str, Any] = {"id": "1", "label": found.view, "positionStatus": "undefined"}
     markup = {"type": "Plane", "name": found.view, "coordinateSystem": "LPS", "coordinateUnits": "mm"}
     geometry: dict[str, Any] = {}
@@ -75,7 +83,7 @@ def _markup(mark: Mark) -> dict[str, Any]:
             "normal": found.normal.tolist(),
             "orientation": found.frame[:3, :3].ravel().tolist(),
             "baseToNode": found.frame.ravel().tolist(),
-            "objectToBase": np.diag([-1.0, -1, 1, 1]).ravel().tolist(),
+            "objectToBase": RAS_TO_LPS.ravel().tolist(),
             "size": [2 * half, 2 * half, 0.0],
             "planeBounds": [-half, half, -half, half],
         }
@@ -88,7 +96,7 @@ def read_marks(path: Path) -> dict[str, Mark]:
 
     A plane goes by its view's standard name, unless another plane has that very name.
     """
-    sources = sorted(path.glob("*.json")) if path.is_dir() else [path]
+    sources = [file for file in files.contents(path) if not path.is_dir() or _is_markups(file)]
     written = [(source, mark) for source in sources for mark in _read_file(source)]
     names = {mark.finding.view for _, mark in written}
     marks: dict[str, Mark] = {}
@@ -101,11 +109,21 @@ def read_marks(path: Path) -> dict[str, Mark]:
     return marks
 
 
+def _mentions_markups(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(rb'(\xef\xbb\xbf)?\s*\{.*"markups"', file.read(_MOST_BYTES), re.DOTALL))
+
+
+def _is_markups(path: Path) -> bool:
+    """A folder may hold other JSON too. One that is named as markups must be."""
+    name = path.name.lower()
+    return not name.startswith(".") and (name.endswith(SUFFIX) or (name.endswith(".json") and _mentions_markups(path)))
+
+
 def holds_labels(path: Path) -> bool:
     """Whether the file is markups of any kind but predictions; or markups too damaged to tell."""
-    with path.open("rb") as file:
-        if not re.match(rb'(\xef\xbb\xbf)?\s*\{.*"markups"', file.read(_MOST_BYTES), re.DOTALL):
-            return False
+    if not _mentions_markups(path):
+        return False
     try:
         marks = _read_file(path)
     except InputError:
@@ -118,11 +136,12 @@ def _read_file(path: Path) -> list[Mark]:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path}: over {_MOST_BYTES >> 20} MB, too large for planes. Give a .mrk.json file.")
         document = json.loads(path.read_bytes())
-        if document.get("sticPlanes", {}).get("format_version", 0) > FORMAT_VERSION:
+        version = document.get("sticPlanes", {}).get("format_version", 0)
+        if version > FORMAT_VERSION:
             raise InputError(f"{path}: made by a newer stic-planes. Upgrade stic-planes to open it.")
         planes = [markup for markup in document["markups"] if markup["type"] == "Plane"]
         with np.errstate(all="ignore"):
-            return [mark for markup in planes if (mark := _mark(markup, path))]
+            return [mark for markup in planes if (mark := _mark(markup, path, version))]
     except InputError:
         raise
     except OSError as error:
@@ -131,25 +150,28 @@ def _read_file(path: Path) -> list[Mark]:
         raise InputError(f"{path}: not a valid Slicer plane markups file. Save it again as .mrk.json.") from None
 
 
-def _mark(markup: dict[str, Any], path: Path) -> Mark | None:
+def _mark(markup: dict[str, Any], path: Path, file_version: int) -> Mark | None:
     points = markup.get("controlPoints") or []
     first = points[0] if points else {}
-    labelled = re.sub(r"[-_]\d+$", "", first.get("label", ""))
-    stem = path.name[: -len(SUFFIX)] if path.name.lower().endswith(SUFFIX) else path.stem
-    view = (markup.get("name") or (labelled if labelled not in ("", "P") else stem)).strip().upper()
     description = first.get("description", "")
     note = _Note.model_validate_json(description) if description.startswith('{"status"') else None
+    names = markup.get("name", ""), re.sub(r"-\d+$", "", first.get("label", ""))
+    given = [name for name in names if name and (note or not _DEFAULT_NAME.fullmatch(name))]
+    stem = path.name[: -len(SUFFIX)] if path.name.lower().endswith(SUFFIX) else path.stem
+    view = (given[0] if given else stem).strip().upper()
+    if not note and view_name(bare := re.sub(r"_\d+$", "", view)) in VIEW_NAMES:
+        view = bare  # Slicer's way to tell two nodes of one name apart
     placed = [point["position"] for point in points if point.get("positionStatus", "defined") == "defined"]
     if not placed:
         return Mark(NotFound(view, note.reason or "", note.confidence or 0), note.status, note.reader) if note else None
 
     plane = replace(_plane(markup, np.array(placed, float).reshape(len(placed), 3)), view=view)
-    if note is None:
-        return Mark(plane, "placed blind")
-    written = Plane(note.plane[:3], note.plane[3:]) if note.plane else None
-    if written is None or angle_deg(written, plane) > 0.1 or distance_mm(written, plane) > 0.02:
-        return Mark(plane, "placed blind" if note.status == "placed blind" else "adjusted")  # moved in Slicer
-    return Mark(replace(plane, confidence=note.confidence), note.status, note.reader)
+    written = Plane(note.plane[:3], note.plane[3:]) if note and note.plane else None
+    if note and written and angle_deg(written, plane) <= _SAME_DEG and distance_mm(written, plane) <= _SAME_MM:
+        return Mark(replace(plane, confidence=note.confidence), note.status, note.reader, note.format_version == 1)
+    # Made or moved in Slicer, and so placed on the volume as Slicer shows it; unless the file is still our own.
+    status: Status = "adjusted" if note and note.status != "placed blind" else "placed blind"
+    return Mark(plane, status, is_in_earlier_frame=file_version == 1)
 
 
 def _plane(markup: dict[str, Any], points: Array) -> Plane:
@@ -167,7 +189,7 @@ def _plane(markup: dict[str, Any], points: Array) -> Plane:
         base = Plane(points.mean(0), axes[2] * (spread[1] > 1e-6), axes[0])
 
     ras = markup.get("coordinateSystem", "LPS") in ("RAS", 0)
-    flip = np.diag([-1.0, -1, 1, 1])
+    flip = RAS_TO_LPS
     if "objectToBase" in markup:
         offset = np.array(markup["objectToBase"], float).reshape(4, 4)
         offset = offset if ras else flip @ offset

@@ -2,9 +2,10 @@
 
 import bz2
 import gzip
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from math import prod
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,95 +19,106 @@ from planes.volume import Volume
 from stic import files
 from stic.errors import InputError
 from stic.io import compressed, history
-from stic.io.scan import Scan, believable_grid, check_size, luminance, mapped, mean_step, to_grey, view
+from stic.io.grey import are_colours
+from stic.io.image import MILLIMETRES, MILLISECONDS, bytes_of, image_scan, plus_frame_time
+from stic.io.recognise import detached_data
+from stic.io.scan import Scan, check_size, file_size, mapped, mean_step, view
 
-_MILLIMETRES = {"m": 1000, "cm": 10, "um": 0.001, "micron": 0.001, "microns": 0.001}
-_MILLISECONDS = {"s": 1000, "sec": 1000, "ms": 1, "msec": 1}
 _HISTORY = "PixelHistory"
 _COLOURS = ("rgb-color", "rgba-color", "3-color", "4-color")
+_VECTORS = ("vector", "covariant-vector", "3-vector", "4-vector")
+_UNPACKERS: dict[str, Any] = {"gzip": gzip, "gz": gzip, "bzip2": bz2, "bz2": bz2}
 
 
-def _header(file: BinaryIO) -> dict[str, Any]:
-    file.seek(0)
-    return dict(nrrd.read_header(iter(partial(file.readline, 1 << 20), b"")))
-
-
-def detached_data(file: BinaryIO, path: Path) -> list[Path]:
-    """The file that holds the voxels, if the header names one."""
-    try:
-        header = _header(file)
-    except Exception:  # opening the scan says what is wrong with it
-        return []
-    return [path.parent / header[key] for key in ("data file", "datafile") if key in header]
-
-
-def scan_nrrd(file: BinaryIO, path: Path) -> Scan:
-    header = _header(file)
-    start, sizes, dtype = file.tell(), [int(n) for n in header["sizes"]], _determine_datatype(header)
-    check_size(1, [min(sizes), max(sizes)])
-    kinds = [str(kind).lower() for kind in header.get("kinds", ["domain"] * len(sizes))]
+def scan_nrrd(file: BinaryIO, path: Path, resources: ExitStack) -> Scan:
+    header = dict(nrrd.read_header(iter(partial(file.readline, 1 << 20), b"")))
+    sizes, dtype = [int(n) for n in header["sizes"]], _determine_datatype(header)
+    start = file.tell()
+    if {"data file", "datafile"} & header.keys():
+        data_files = [data for data in detached_data(path) if data.is_file()]
+        if not data_files:
+            raise InputError("it is a header whose data file is missing. Put the two side by side.")
+        file, start = resources.enter_context(data_files[0].open("rb")), 0
+    stored = _reader(file, header, start, sizes[::-1], dtype)
     directions = np.nan_to_num(np.asarray(header.get("space directions", np.zeros((len(sizes), 3))), float))
-    spatial = [axis for axis in range(len(sizes)) if directions[axis, :3].any()]
+    directions = np.pad(directions, ((0, 0), (0, 3)))[:, :3]
+    plus_time = plus_frame_time(header.get, sizes[-1])
+    axes = _axes(header, directions, plus_time is not None, stored)
+    spatial = [axes.index(axis) for axis in "xyz" if axis in axes]
+    frame_time = plus_time or (_frame_time(header, axes.index("t")) if "t" in axes else None)
+    affine = _affine(header, directions, spatial)
+    scan = image_scan("NRRD", axes[::-1], sizes[::-1], dtype.itemsize, stored, affine, frame_time)
+    return replace(scan, history=history.parsed(header.get(_HISTORY, "")))
+
+
+def _axes(header: dict[str, Any], directions: Array, is_plus: bool, stored: Callable[[], Array]) -> str:
+    """The name of each, fastest first, as `image_scan` takes them."""
+    sizes, count = header["sizes"], len(directions)
+    kinds = [str(kind).lower() for kind in header.get("kinds", ["domain"] * count)]
+    spatial = [axis for axis in range(count) if directions[axis].any()]
     spatial = spatial or [axis for axis, kind in enumerate(kinds) if kind in ("domain", "space")]
-    others = [axis for axis in range(len(sizes)) if axis not in spatial]
-    colour = [axis for axis in others if kinds[axis] in _COLOURS or (len(others) > 1 and axis == 0)]
-    time = [axis for axis in others if axis not in colour]
-    if len(spatial) == 4 and not others:
-        spatial, time = spatial[:3], spatial[3:]
-    if len(spatial) not in (2, 3) or len(time) > 1 or len(colour) > 1:
-        raise InputError("its axes are not three of space and one of time. Save it as a volume sequence.")
-    frames, size = sizes[time[0]] if time else 1, tuple(sizes[axis] for axis in spatial)
-    check_size(frames, size, dtype.itemsize * prod(sizes[axis] for axis in colour))
-    stored = _reader(file, path, header, start, sizes[::-1], dtype)
+    spatial = [axis for axis in spatial if not (is_plus and axis == count - 1)][:3]
+    others = [axis for axis in range(count) if axis not in spatial]
 
-    def read() -> Array:
-        data = stored().T.transpose(*time, *spatial[::-1], *colour)
-        data = data if time else data[None]
-        return to_grey(np.stack([luminance(phase) for phase in data]) if colour else data)
+    def is_colour(axis: int) -> bool:
+        if kinds[axis] in _COLOURS or len(others) > 1:
+            return kinds[axis] in _COLOURS or axis == 0
+        if kinds[axis] not in _VECTORS:
+            return False
+        check_size(int(sizes[axis]), [int(sizes[other]) for other in spatial])
+        return are_colours(sizes[axis], lambda: np.moveaxis(stored(), count - 1 - axis, -1))
 
-    frame_time = _frame_time(header, time[0], frames) if time else None
-    scan = Scan("NRRD", frames, size, read, frame_time_ms=frame_time, history=history.parsed(header.get(_HISTORY, "")))
-    if len(size) == 2:
-        return scan
-    axes = _affine(header, directions, spatial)
-    return replace(scan, grid=believable_grid(size, axes), axes=axes)
+    names = dict(zip(spatial, "xyz", strict=False)) | {axis: "c" if is_colour(axis) else "t" for axis in others}
+    return "".join(names[axis] for axis in range(count))
 
 
-def _reader(file: BinaryIO, path: Path, header: dict[str, Any], start: int, shape: list[int], dtype: Any) -> Any:
+def _reader(file: BinaryIO, header: dict[str, Any], start: int, shape: list[int], dtype: Any) -> Callable[[], Array]:
     """pynrrd would hold a volume in memory twice, and inflate past what the header says; so read it here."""
-    encoding = header["encoding"]
-    inline = not {key.replace(" ", "") for key in header} & {"datafile", "lineskip", "byteskip"}
-    if inline and encoding == "raw":
-        data = view(mapped(file), start, shape, dtype)
+    encoding, length = header["encoding"], bytes_of(shape, dtype.itemsize)
+    check_size(1, [min(shape)], length // max(1, min(shape)))
+    skips = {key.replace(" ", ""): header[key] for key in header}
+    file.seek(start)
+    for _ in range(min(skips.get("lineskip", 0), file_size(file))):
+        file.readline(1 << 20)
+    start, skipped = file.tell(), skips.get("byteskip", 0)
+    if encoding == "raw":
+        data = view(mapped(file), file_size(file) - length if skipped == -1 else start + skipped, shape, dtype)
         return lambda: data
-    if inline and encoding in ("gzip", "gz"):
-        compressed.check_inflates_to(file, prod(shape) * dtype.itemsize)
+    if encoding not in ("bzip2", "bz2"):  # which packs far tighter than deflate
+        compressed.check_inflates_to(file_size(file), length + skipped)
 
     def read() -> Array:
         file.seek(start)
-        opener: Any = {"gzip": gzip, "gz": gzip, "bzip2": bz2, "bz2": bz2}.get(encoding)
-        if inline and opener:
-            return compressed.read_array(opener.open(file), shape, dtype)
-        return nrrd.read_data(header, file, str(path), index_order="C")
+        if encoding not in _UNPACKERS:
+            as_text = {key: header[key] for key in header if key.replace(" ", "") not in ("datafile", "lineskip")}
+            return nrrd.read_data(as_text, file, index_order="C")
+        stream = _UNPACKERS[encoding].open(file)
+        compressed.read_array(stream, [min(max(skipped, 0), length)], np.dtype("u1"), to_the_end=False)
+        return compressed.read_array(stream, shape, dtype)
 
     return read
 
 
 def _affine(header: dict[str, Any], directions: Array, spatial: list[int]) -> Array | None:
     if directions[spatial].any():
-        linear, unit = directions[spatial, :3].T, header.get("space units", ["mm"])[0]
+        linear, unit = directions[spatial].T, header.get("space units", ["mm"])[0]
     elif "spacings" in header:
-        linear, unit = np.diag(header["spacings"][spatial]), header.get("units", ["mm"] * 5)[spatial[0]]
+        linear, unit = (
+            np.eye(3, len(spatial)) * header["spacings"][spatial],
+            header.get("units", ["mm"] * 5)[spatial[0]],
+        )
     else:
         return None
     space = header.get("space", "").lower()
     flips = [-1 if space.startswith(("right-a", "ras")) else 1, -1 if "anterior" in space or "as" in space else 1, 1]
-    scale = np.array(flips) * _MILLIMETRES.get(unit.lower(), 1)
-    return affine_from(scale[:, None] * linear, scale * header.get("space origin", np.zeros(3))[:3])
+    scale = np.array(flips) * MILLIMETRES.get(unit.lower(), 1)
+    linear, origin = np.pad(linear, ((0, 0), (0, 3 - len(spatial)))), np.append(header.get("space origin", []), [0] * 3)
+    return affine_from(scale[:, None] * linear, scale * origin[:3])
 
 
-def _frame_time(header: dict[str, Any], axis: int, frames: int) -> float | None:
-    unit = _MILLISECONDS.get(header["units"][axis].lower()) if "units" in header else None
+def _frame_time(header: dict[str, Any], axis: int) -> float | None:
+    frames = header["sizes"][axis]
+    unit = MILLISECONDS.get(header["units"][axis].lower()) if "units" in header else None
     values = header.get(f"axis {axis} index values", "").split()
     if unit and len(values) == frames and header.get(f"axis {axis} index type", "numeric") == "numeric":
         return unit * (mean_step([float(value) for value in values]) or 0)

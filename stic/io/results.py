@@ -7,7 +7,7 @@ from typing import Any
 from planes.geometry import Finding, NotFound, Plane
 from stic import __version__
 
-FORMAT_VERSION = 1  # of every results file
+FORMAT_VERSION = 2  # of every results file; at 1, planes were in the frames that releases up to 0.2.0 gave volumes
 _VECTORS = ("center_mm", "normal", "x_axis")
 
 

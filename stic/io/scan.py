@@ -1,6 +1,7 @@
 """What every reader returns, and the limits and checks that they share."""
 
 import mmap
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
@@ -9,15 +10,21 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import DTypeLike
 
+from planes.flow import Flow
 from planes.geometry import Array, affine_from
 from planes.grids import AffineGrid, Grid
-from planes.volume import Clip, PixelHistory, Volume
+from planes.volume import Clip, PixelHistory, Recording, Volume
 from stic.errors import InputError
+from stic.io.grey import to_grey
 
 MOST_BYTES = 4 << 30  # of decoded voxels or pixels
 MOST_FRAMES = 200_000
 LONGEST_SIDE = 8192
 _VOXEL_MM, _EXTENT_MM = (0.01, 5), (3, 600)
+_PIXEL_MM = (0.001, 5)
+_WHOLE_CLIP = 256 << 20  # bytes, past which a clip is sampled and not read whole
+GREY = "grey"
+RAS_TO_LPS = np.diag([-1.0, -1, 1, 1])
 _ASK = "Give the voxel size in mm with --spacing X Y Z."
 
 Spacing = Sequence[float] | None
@@ -33,7 +40,16 @@ class SeriesPlace:
 
     series: str
     instance: float | None
-    moment: float | None  # in the beat, in any unit
+    moments: Sequence[tuple[float | None, float]]  # in the beat, by each clock, and the milliseconds in its unit
+    slice: tuple[Array, Array] | None  # a single picture's position and direction cosines
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """How releases up to 0.2.0 placed a file's voxels, where that may differ. Labels made then are in that frame."""
+
+    axes: Array
+    reversed_slices: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,11 +62,12 @@ class Summary:
     size: list[int]
     spacing_mm: list[float] | None
     frame_time_ms: float | None
+    channels: list[str]
 
 
 @dataclass(frozen=True)
 class Scan:
-    """A file as its header describes it. `read` decodes the uint8 (time, [z,] y, x) data.
+    """A file as its header describes it. `read` decodes the (time, [z,] y, x) values, in any real type.
 
     `patient` is an identifier from the header. It only ever groups files, and must never be output.
     """
@@ -64,13 +81,17 @@ class Scan:
     frame_time_ms: float | None = None
     patient: str = ""
     axes: Array | None = None  # of a volume with no `grid`: an affine to keep directions and origin from
-    stream: Callable[[], Iterator[Array]] | None = None  # a video's frames, one at a time
+    stream: Callable[[int], Iterator[Array]] | None = None  # every so many of a clip's grey frames, one at a time
     history: PixelHistory = PixelHistory()
     place: SeriesPlace | None = None
     given_spacing: Spacing = None  # the user's, if `grid` comes from it
+    earlier: Earlier | None = None
+    channels: tuple[str, ...] = (GREY,)
+    read_flow: Callable[[Grid], Flow | None] | None = None  # given the grey volume's grid
+    advice: str = ""  # for a clip that is surely no stack of slices: how to get the volume instead
 
     def __post_init__(self) -> None:
-        check_size(1 if self.stream else self.frames, self.size)
+        check_size(self.frames, self.size, 0 if self.stream else 1)
         if self.frame_time_ms is not None and not (self.frames > 1 and 0.1 < self.frame_time_ms < 10_000):
             object.__setattr__(self, "frame_time_ms", None)
 
@@ -82,29 +103,61 @@ class Scan:
         spacing = self.grid.spacing_mm if self.grid else self.pixel_mm
         rounded = None if spacing is None else [round(float(step), 6) for step in spacing]
         frame_time = self.frame_time_ms and round(self.frame_time_ms, 4)
-        return Summary(self.kind, self.format, self.frames, list(self.size), rounded, frame_time)
+        return Summary(self.kind, self.format, self.frames, list(self.size), rounded, frame_time, list(self.channels))
 
     def require_grid(self) -> Grid:
+        if self.kind == "clip" and self.advice:
+            raise InputError(f"its pictures are a 2D recording, not a volume. {self.advice}")
         if self.kind == "clip":
             raise InputError(
                 "this is a 2D clip or still, not a volume. Use `stic classify`, or --stack with --spacing "
                 "if its frames are parallel slices."
             )
         if self.grid is None:
-            raise InputError(f"its spacing is missing, implausible or the placeholder 1 mm. {_ASK}")
+            raise InputError(
+                "its spacing is missing or implausible, or has a step of exactly 1 mm, which converters write for "
+                f"an unknown one or for time. {_ASK}"
+            )
         return self.grid
 
     def volume(self) -> Volume:
         grid = self.require_grid()
-        return Volume(self.read(), grid, self.frame_time_ms, self.history)
+        flow = self.read_flow(grid) if self.read_flow else None
+        return Volume(to_grey(self.read()), grid, self.frame_time_ms, self.history, flow)
 
     def clip(self) -> Clip:
         if self.kind == "volume":
             raise InputError("this is a volume, not a 2D clip or still. Use `stic find`.")
-        return Clip(self.read(), self.pixel_mm, self.frame_time_ms)
+        return Clip(to_grey(self.read()), self.pixel_mm, self.frame_time_ms)
+
+    def recording(self) -> Recording:
+        """The clip, streamed if its format allows, so that its length costs no memory."""
+        return Recording(self.stream(1) if self.stream else self.clip().data, self.frames, self.frame_time_ms)
+
+    def sampled_clip(self, count: int) -> Clip:
+        """The clip; or of a long one, about so many frames, evenly spread."""
+        if self.stream is None or self.frames * prod(self.size) <= _WHOLE_CLIP:
+            return self.clip()
+        return Clip(np.array(list(self.stream(self.frames // count + 1))), self.pixel_mm)
+
+    def from_earlier_frame(self) -> Array:
+        """The 4 x 4 matrix that takes a plane placed with a release up to 0.2.0 to the same anatomy now."""
+        grid, earlier = self.require_grid(), self.earlier
+        if earlier is None:
+            return np.eye(4)
+        if not isinstance(grid, AffineGrid):
+            return np.linalg.inv(earlier.axes)  # a fan's are those of its millimetres, not of its voxels
+        then = (
+            earlier.axes
+            if self.given_spacing is None
+            else grid_from_spacing(self.size, self.given_spacing, earlier.axes).affine
+        )
+        slices = affine_from(np.diag([1, 1, -1]), [0, 0, self.size[2] - 1]) if earlier.reversed_slices else np.eye(4)
+        return grid.affine @ slices @ np.linalg.inv(then)
 
 
 def check_size(frames: int, size: Sequence[int], bytes_each: int = 1) -> None:
+    """`bytes_each` is 0 for frames that are never all in memory."""
     shape = " x ".join(map(str, (*size, frames)))
     if min(frames, *size) < 1:
         raise InputError(f"it claims a size of {shape}, which is empty. Export it again.")
@@ -131,6 +184,12 @@ def believable_grid(size: Sequence[int], affine: Array | None) -> AffineGrid | N
     return AffineGrid((size[0], size[1], size[2]), affine)
 
 
+def believable_pixel(steps: Sequence[float] | Array | None, may_be_one: bool = False) -> tuple[float, float] | None:
+    if steps is None or not all(_PIXEL_MM[0] < step < _PIXEL_MM[1] for step in steps):
+        return None
+    return (float(steps[0]), float(steps[1])) if may_be_one or not np.allclose(steps, 1, rtol=0, atol=1e-6) else None
+
+
 def grid_from_spacing(size: Sequence[int], spacing: Sequence[float], axes: Array | None = None) -> AffineGrid:
     """The grid for a spacing that the user gave, along the file's own axes where it has any."""
     steps = np.asarray(spacing, dtype=float)
@@ -146,6 +205,10 @@ def truncated() -> InputError:
     return InputError("it ends before its data does. Copy or export it again.")
 
 
+def file_size(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
 def mapped(file: BinaryIO) -> mmap.mmap:
     """The file's bytes, read only as they are touched. The map outlives the file object."""
     return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -155,27 +218,6 @@ def view(buffer: mmap.mmap, offset: int, shape: Sequence[int], dtype: DTypeLike 
     if offset < 0 or offset + prod(shape) * np.dtype(dtype).itemsize > len(buffer):
         raise truncated()
     return np.frombuffer(buffer, dtype, prod(shape), offset).reshape(shape)
-
-
-def to_grey(data: Array) -> Array:
-    """uint8 as it is. Other types keep their values if these are already grey levels, and are else stretched."""
-    if data.dtype == np.uint8:
-        return data
-    low, high = 0.0, 0.0
-    for part in data:
-        finite = part[np.isfinite(part)] if data.dtype.kind == "f" else part
-        low, high = min(low, float(finite.min(initial=0))), max(high, float(finite.max(initial=0)))
-    scale = 1.0 if low == 0 and 32 <= high <= 255 else 255 / ((high - low) or 1)
-    out = np.empty(data.shape, np.uint8)
-    for target, part in zip(out, data, strict=True):
-        target[...] = np.nan_to_num((part.astype(np.float32) - low) * scale + 0.5, posinf=255, neginf=0)
-    return out
-
-
-def luminance(colour: Array) -> Array:
-    """Grey levels of (..., 3 or 4) red, green and blue, in the same type."""
-    grey = colour[..., :3] @ np.array([0.299, 0.587, 0.114], np.float32)
-    return (np.rint(grey) if colour.dtype.kind in "ui" else grey).astype(colour.dtype)
 
 
 def mean_step(times: Sequence[float] | Array) -> float | None:

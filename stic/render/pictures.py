@@ -9,11 +9,14 @@ from math import ceil
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from planes.geometry import Array, Finding, Plane
+from planes.geometry import Array, Finding, NotFound, Plane
 from planes.volume import Volume
 
 TILE = 400
 _MOST_ACROSS = 5
+# Colours of the slowest and the fastest flow, as scanners show them: red to yellow one way, blue to cyan the other.
+_POSITIVE_FLOW, _NEGATIVE_FLOW = ((170, 0, 0), (255, 230, 60)), ((0, 30, 170), (70, 230, 255))
+_FAINTEST_FLOW = 0.04  # of the full scale, under which flow is noise; at twice this it hides the tissue
 _UNKNOWN_FRAME_MS = 430  # for a whole beat, at 140 a minute
 
 
@@ -22,8 +25,8 @@ def _write(image: Image.Image, at: tuple[float, float], text: str, anchor: str =
     ImageDraw.Draw(image).text(at, text, "white", font, anchor, stroke_width=1, stroke_fill="black")
 
 
-def _annotated(frames: Array, pixel_mm: float, title: str, size: int) -> list[Image.Image]:
-    """Square frames enlarged to `size`, each with the title and a scale bar."""
+def annotated(frames: Array, pixel_mm: float, title: str, size: int = TILE) -> list[Image.Image]:
+    """Square frames, grey or in colour, enlarged to `size`, each with the title and a scale bar."""
     per_mm, margin = size / (frames.shape[2] * pixel_mm), size // 30
     bar_mm = max(length for length in (1, 5, 10, 20) if length == 1 or length * per_mm < size / 3)
     marks = Image.new("LA", (size, size))
@@ -51,14 +54,33 @@ class Cine:
     @classmethod
     def of(cls, volume: Volume, plane: Plane, title: str | None = None, size: int = TILE) -> "Cine":
         frames, pixel_mm = np.rint(volume.reslice(plane)).astype(np.uint8), volume.picture_size(plane)[1]
-        confidence = "" if plane.confidence is None else f"   confidence {plane.confidence:.2f}"
-        return cls(frames, pixel_mm, _annotated(frames, pixel_mm, title or plane.view + confidence, size))
+        return cls(frames, pixel_mm, annotated(frames, pixel_mm, title or title_of(plane), size))
+
+
+def title_of(plane: Plane) -> str:
+    return plane.view if plane.confidence is None else f"{plane.view}   confidence {plane.confidence:.2f}"
+
+
+def with_flow(cine: Cine, volume: Volume, plane: Plane) -> list[Image.Image] | None:
+    """The cine under the volume's Doppler channel, if it has one."""
+    flow = volume.reslice_flow(plane)
+    if flow is None:
+        return None
+    strength = np.abs(flow)[..., None]
+    slow, fast = (np.where(flow[..., None] > 0, *pair) for pair in zip(_POSITIVE_FLOW, _NEGATIVE_FLOW, strict=True))
+    opacity = np.clip(strength / _FAINTEST_FLOW - 1, 0, 1)
+    blended = opacity * (slow + strength * (fast - slow)) + (1 - opacity) * cine.frames[..., None]
+    return annotated(np.rint(blended).astype(np.uint8), cine.pixel_mm, title_of(plane))
 
 
 def tile(volume: Volume, finding: Finding, title: str | None = None) -> Image.Image:
     """The first phase of a plane, or a card that says why there is none."""
     if isinstance(finding, Plane):
-        return Cine.of(volume.phase(0), finding, title).images[0]
+        return Cine.of(volume.phase(volume.first_shown), finding, title).images[0]
+    return missing(finding, title)
+
+
+def missing(finding: NotFound, title: str | None = None) -> Image.Image:
     card = Image.new("L", (TILE, TILE), 24)
     _write(card, (TILE // 30, TILE // 30), title or finding.view)
     _write(card, (TILE / 2, TILE / 2), "\n".join(["Not found", "", *textwrap.wrap(finding.reason, 40)]), "mm")

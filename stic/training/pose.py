@@ -14,8 +14,9 @@ from planes.pose.labels import example_from, usual_planes, with_new_view
 from planes.pose.samples import Example
 from planes.views import in_order
 from stic.cores import allotted_cores
-from stic.datasets.subjects import Subject, voxel_hash
+from stic.datasets.subjects import Subject
 from stic.errors import InputError
+from stic.io.identity import voxel_hash
 from stic.models.container import write_model
 from stic.models.headers import PoseHeader, Training
 from stic.models.registry import POSE

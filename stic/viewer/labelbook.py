@@ -42,9 +42,10 @@ class LabelBook:
         rows = self._rows(self._table())
         return {path for path, row in rows.items() if any(mark.is_label for mark in self._marks(row).values())}
 
-    def _marks(self, row: dict[str, str]) -> dict[str, Mark]:
+    def _marks(self, row: dict[str, str], entry: Entry | None = None) -> dict[str, Mark]:
+        """Only with the volume's `entry` are their planes sure to be in its frame."""
         path = resolve(self.dataset, row["labels"]) if row.get("labels") else None
-        return read_marks(path) if path and path.exists() else {}
+        return (entry.read_marks if entry else read_marks)(path) if path and path.exists() else {}
 
     def _revision(self, row: dict[str, str]) -> str:
         path = resolve(self.dataset, row["labels"]) if row.get("labels") else None
@@ -55,7 +56,7 @@ class LabelBook:
         """The labels, the diagnosis, and the revision that a save must quote."""
         with self._lock:
             row = self._rows(self._table()).get(entry.path.resolve(), {})
-            labels = {view: mark for view, mark in self._marks(row).items() if mark.is_label}
+            labels = {view: mark for view, mark in self._marks(row, entry).items() if mark.is_label}
             return labels, row.get("diagnosis", entry.columns.get("diagnosis", "")), self._revision(row)
 
     def save(self, entry: Entry, marks: list[Mark], diagnosis: str, revision: str) -> str:
@@ -74,7 +75,7 @@ class LabelBook:
             own = f"labels/{files.safe_name(row['volume'] + '/' + self._reader)}{SUFFIX}"
             row |= {"labels": own, "diagnosis": diagnosis, "reader": self._reader, "stack": "yes" * entry.stack}
             row["spacing"] = row.get("spacing") or spacing_cell(entry.spacing)
-            earlier = self._marks(row)
+            earlier = self._marks(row, entry)
             if earlier and revision == self._revision({}):  # left by a crash before its row was written
                 marks = list((earlier | {mark.finding.view: mark for mark in marks}).values())
             original = self.dataset.with_name(f".{self.dataset.name}.original")

@@ -110,7 +110,9 @@ class Workspace:
         for index, entry in enumerate(self.entries):
             record = Record.read(results, entry)
             if record and record.planes and record.settings.given_spacing == (entry.spacing and list(entry.spacing)):
-                predictions[index] = record.planes
+                predictions[index] = (
+                    entry.in_present_frame(record.planes) if record.format_version == 1 else record.planes
+                )
         return predictions
 
     def view_name(self, typed: str) -> str:

@@ -7,10 +7,12 @@ from typing import TypedDict
 from planes.volume import Clip
 from stic.datasets.survey import scans_in
 from stic.errors import InputError
-from stic.io import PathLike, load_clip
+from stic.io import PathLike, Source, open_source
 from stic.io.scan import NotAScan
 from stic.models.registry import STILLS
 from stic.progress import track
+
+_ENOUGH_FRAMES = 24  # to find the sector; the classifier looks at fewer
 
 
 class Classification(TypedDict):
@@ -18,9 +20,14 @@ class Classification(TypedDict):
     scores: dict[str, float]
 
 
-def classify(clip: Clip | PathLike, model: PathLike | None = None) -> Classification:
+def _sampled(source: Source) -> Clip:
+    with open_source(source, as_clip=True) as scan:
+        return scan.sampled_clip(_ENOUGH_FRAMES)
+
+
+def classify(clip: Clip | Source, model: PathLike | None = None) -> Classification:
     """The likeliest of the model's classes, and the probability of each."""
-    frames, classifier = (clip if isinstance(clip, Clip) else load_clip(clip)).data, STILLS.shared(model).model
+    frames, classifier = (clip if isinstance(clip, Clip) else _sampled(clip)).data, STILLS.shared(model).model
     scores = classifier.scores(frames)
     named = {name: round(float(score), 4) for name, score in zip(classifier.classes, scores, strict=True)}
     return {"view": classifier.classes[int(scores.argmax())], "scores": named}
@@ -32,7 +39,7 @@ def run_classify(sources: Sequence[Path], model: Path | None) -> Iterator[tuple[
     named = set(sources)
     for path in track(paths, "Classifying"):
         try:
-            clip = load_clip(path)
+            clip = _sampled(path)
         except InputError as error:
             if path in named or not isinstance(error, NotAScan):  # a folder may hold other files too
                 yield path, error

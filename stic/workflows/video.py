@@ -3,17 +3,15 @@
 import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from uuid import uuid4
 
-from planes.geometry import Array
 from planes.kdt.events import Event, merge_events
 from planes.kdt.localizer import Localizer, VideoModel, Window
 from stic import files
 from stic.errors import InputError
-from stic.io import PathLike, open_scan
+from stic.io import PathLike, recordings
 from stic.io.outputs import ResultFolder
 from stic.io.results import Stamped
 from stic.models.registry import VIDEO
@@ -48,8 +46,8 @@ def load_model(path: PathLike) -> VideoModel:
 def scan_clip(clip: Path, model: Path, target: str | None, out: Path | None) -> ScanResult:
     folder = out and claimed_folder(out, clip, [clip, model])
     watch = _Watch(load_model(model), target, keep=folder is not None)
-    with _frames_of(clip) as (frames, frame_time):
-        watch.follow(watch.model.scan(frames, frame_time))
+    for recording in recordings([clip]):
+        watch.follow(watch.model.scan(recording.data, recording.frame_time_ms))
     if folder:
         _write(folder, watch, clip)
     return watch.result()
@@ -71,13 +69,6 @@ def claimed_folder(out: Path, source: Path | str, inputs: Sequence[Path] = ()) -
     folder = ResultFolder(out, "video scan", source, inputs)
     folder.claim([EVENTS, TIMELINE])
     return folder
-
-
-@contextmanager
-def _frames_of(path: Path) -> Iterator[tuple[Iterable[Array], float | None]]:
-    """A clip's frames and frame time. A video is streamed, so its length costs no memory."""
-    with open_scan(path) as scan:
-        yield scan.stream() if scan.stream else scan.clip().data, scan.frame_time_ms
 
 
 def _live_windows(model: VideoModel, device: int) -> Iterator[Window]:
@@ -151,8 +142,8 @@ def _write(folder: ResultFolder, watch: _Watch, clip: Path | None) -> None:
     names = {event.best_frame: f"event-{number:03}-{files.safe_name(event.target)}.png" for number, event in events}
     folder.start([EVENTS, TIMELINE, *names.values()])
     if clip and names:
-        with _frames_of(clip) as (frames, _):
-            for number, image in thumbnails.of_sector(frames, names.keys()):
+        for recording in recordings([clip]):
+            for number, image in thumbnails.of_sector(recording.data, names.keys()):
                 folder.write(names[number], pictures.png(image))
     with folder.file(TIMELINE) as draft:
         plots.timeline(draft, watch.windows, watch.events, watch.model.threshold)

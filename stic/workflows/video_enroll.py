@@ -10,7 +10,7 @@ from planes.kdt.localizer import VideoModel
 from planes.kdt.settings import VideoSettings
 from stic import files
 from stic.errors import InputError
-from stic.io import load_clip, open_scan
+from stic.io import load_clip, open_scan, recordings
 from stic.io.outputs import claim_file
 from stic.io.scan import NotAScan
 from stic.models.container import write_model
@@ -36,7 +36,7 @@ def run_enroll(
     except NoSignal as error:
         raise InputError(str(error)) from None
     try:
-        calibrate(model, map(load_clip, track(without_target, "Setting the threshold")), false_alarm)
+        calibrate(model, recordings(track(without_target, "Setting the threshold")), false_alarm)
     except NoSignal as error:
         raise InputError(f"{background}: {error}") from None
     _save(out, model, false_alarm)

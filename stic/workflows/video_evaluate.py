@@ -9,7 +9,7 @@ from planes.kdt.events import Interval
 from stic.datasets.passes import read_passes
 from stic.errors import InputError
 from stic.evaluation.video import Search, VideoReport, score_searches, with_baselines
-from stic.io import load_clip
+from stic.io import recordings
 from stic.io.outputs import ResultFolder
 from stic.io.table import resolve
 from stic.progress import track
@@ -20,21 +20,20 @@ OUTPUTS = _SUMMARY, _CURVES = "evaluation.json", "precision-recall.png"
 
 @dataclass(frozen=True)
 class _Searches:
-    """Read afresh on each pass, so that they are never all in memory."""
+    """Streamed afresh on each pass."""
 
     dataset: Path
     passes: Mapping[str, Sequence[Interval]]
 
     def __iter__(self) -> Iterator[Search]:
-        return map(self._read, track(self.passes, "Scanning clips", len(self.passes)))
-
-    def _read(self, name: str) -> Search:
-        clip, truth = load_clip(resolve(self.dataset, name)), self.passes[name]
-        if any(first >= clip.frames for _, first, _ in truth):
-            raise InputError(
-                f"{self.dataset}: an interval of {name} starts after its {clip.frames} frames. Correct it."
-            )
-        return Search(name, clip, truth)
+        names = list(self.passes)
+        clips = recordings(resolve(self.dataset, name) for name in track(names, "Scanning clips"))
+        for name, clip in zip(names, clips, strict=True):
+            if any(first >= clip.frames for _, first, _ in self.passes[name]):
+                raise InputError(
+                    f"{self.dataset}: an interval of {name} starts after its {clip.frames} frames. Correct it."
+                )
+            yield Search(name, clip, self.passes[name])
 
 
 def result_folder(out: Path, dataset: Path, inputs: Sequence[Path] = ()) -> ResultFolder:
