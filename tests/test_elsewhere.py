@@ -122,7 +122,7 @@ def test_a_fan_is_converted_at_a_chosen_step(run, tmp_path):
     middle = nibabel.affines.apply_affine(image.affine, np.argwhere(image.get_fdata() > 127).mean(0))
     assert np.allclose(middle, fan.grid.to_mm([20, 29, 11]), atol=0.2)  # its own axes are R, A and S
     assert image.header.get_zooms() == pytest.approx((0.25, 0.25, 0.3))
-    assert "limit" in run("convert", tmp_path / "a.vol", tmp_path / "b.nii", "--spacing", 0.01, 0.01, 0.01).err
+    assert "implausible" in run("convert", tmp_path / "a.vol", tmp_path / "b.nii", "--spacing", 0.01, 0.01, 0.01).err
 
 
 def as_version_1(path, plane, keep_header):
@@ -141,7 +141,7 @@ def test_a_label_of_version_1_still_passes_through_its_voxel(tmp_path, kind, kee
     if kind == "qlab":
         scanners.qlab(path, scanners.ramp())
     elif kind == "fan":
-        path.write_bytes(scanners.kretz(fan := scanners.fan(ramp.data)))
+        path.write_bytes(scanners.kretz(fan := scanners.fan(np.zeros((1, 40, 40, 40), np.uint8))))
         then = fan.grid.to_mm(MARKED)
     elif kind == "nrrd":
         stic.save(ramp, path := tmp_path / "a.nrrd")

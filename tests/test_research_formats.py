@@ -127,7 +127,7 @@ def test_a_plus_sequence_is_a_timed_clip(tmp_path, name):
     assert np.array_equal(clip.data, RAMP.data[:, 0]) and clip.frame_time_ms == pytest.approx(50)
 
 
-def test_a_big_endian_metaimage_its_limits_and_its_extra(run, tmp_path, monkeypatch, capfd):
+def test_a_big_endian_metaimage_its_limits_and_its_extra(run, tmp_path, monkeypatch):
     def write(sizes, content):
         header = f"ObjectType = Image\nNDims = 3\nBinaryDataByteOrderMSB = True\nDimSize = {sizes}\n"
         header += "ElementSpacing = 0.4 0.5 0.6\nElementType = MET_USHORT\nElementDataFile = LOCAL\n"
