@@ -16,6 +16,8 @@ _DARK = 0.4  # of the mean grey, added before dividing by it so that noise in bl
 _FAINTEST = 0.05  # of the strongest motion's power
 _CLEAR = 15  # times the power of the quieter cells, which noise alone does not reach
 _REACH = 2.2  # radii beyond which motion belongs to something else
+_GLANCE_PHASES, _GLANCE_POINTS = 4, 8000
+_BUSIEST = 0.9  # the quantile of change above which a point counts in a glance
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,17 @@ class Beat:
 
     center_mm: Array
     radius_mm: float
+
+
+def glance_at_beat(volume: Volume, points_mm: Array) -> Array:
+    """The middle of the points that change most. Unlike `beat_of` it always answers, and it only aims a search."""
+    if volume.frames < 2:
+        return points_mm.mean(0)
+    some = points_mm[:: len(points_mm) // _GLANCE_POINTS + 1]
+    phases = (volume.phase(k * volume.frames // _GLANCE_PHASES) for k in range(_GLANCE_PHASES))
+    change = np.var([phase.sample(some)[:, 0] for phase in phases], 0)
+    weights = np.maximum(change - np.quantile(change, _BUSIEST), 0)
+    return weights @ some / weights.sum() if weights.any() else points_mm.mean(0)
 
 
 def beat_of(volume: Volume, support: Support) -> Beat | None:

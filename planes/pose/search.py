@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from planes.beat import beat_of
+from planes.beat import glance_at_beat
 from planes.geometry import Array, Plane, affine_from, random_rotation
 from planes.heart import span_of
 from planes.metrics import gaps_mm
@@ -98,8 +98,7 @@ class Search:
         return Located(self.settle(pose), agreement)
 
     def _first_looks(self, points: Array, width: float) -> list[PoseFit]:
-        middle, beat = points.mean(0), beat_of(self._volume, self.support)
-        beating = beat.center_mm if beat else middle
+        middle, beating = points.mean(0), glance_at_beat(self._volume, points)
         places = [
             place
             for wide, narrow in zip(_OVER_THE_MIDDLE, _OVER_THE_BEAT, strict=True)
