@@ -55,7 +55,7 @@ class Landmark(StrEnum):
     ISTHMUS = auto()  # where the duct joins the aorta
     DESCENDING_AORTA = auto()  # where it crosses the four-chamber plane
     SPINE = auto()  # likewise
-    INFERIOR_CAVA = auto()  # where it enters the right atrium
+    INFERIOR_CAVA = auto()  # just below the right atrium
     STOMACH = auto()
     PORTAL_SINUS = auto()
 

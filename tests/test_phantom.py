@@ -9,7 +9,7 @@ from planes.phantom import DEFECTS, STYLES, make_phantom
 from planes.phantom import anatomy as anatomy_module
 from planes.phantom.anatomy import Anatomy
 from planes.phantom.fetus import Fetus
-from planes.phantom.tissue import Tissue
+from planes.phantom.tissue import Canvas, Tissue
 from planes.views import VIEWS
 
 S = Structure
@@ -73,6 +73,13 @@ def test_landmarks_lie_in_their_structures(seed):
     for name in Landmark:
         near = set(structures(body, body.layout.landmarks[name] + round_about).tolist())
         assert near >= (expected.get(name) or {S[name.name]}), name
+
+
+def test_a_tube_is_named_from_end_to_end():
+    canvas = Canvas([0, 0, 0], np.ones(3), 0.04)
+    path = [[0.3, 0.3, 0.3], [0.5, 0.5, 0.4], [0.5, 0.7, 0.7]]
+    canvas.tube(path, 0.15, Tissue.BLOOD, {Tissue.FLUID}, S.PORTAL_SINUS)
+    assert (canvas.structures[canvas.tissues == Tissue.BLOOD] == S.PORTAL_SINUS).mean() > 0.99
 
 
 def test_the_truth_lies_in_the_volumes_own_frame(phantom):

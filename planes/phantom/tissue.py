@@ -156,7 +156,9 @@ def _draw_tube(tissues: Array, structures: Array, knots: Array, tissue: int, all
                     px, py, pz = x - a[0], y - a[1], z - a[2]
                     t = min(1.0, max(0.0, (px * dx + py * dy + pz * dz) * inverse))
                     gap = (px - t * dx) ** 2 + (py - t * dy) ** 2 + (pz - t * dz) ** 2
-                    if gap >= (a[3] + t * (b[3] - a[3])) ** 2 or not allowed[tissues[z, y, x]]:
+                    if gap >= (a[3] + t * (b[3] - a[3])) ** 2:
+                        continue
+                    if not allowed[tissues[z, y, x]] and tissues[z, y, x] != tissue:
                         continue
                     if names[k] != _KEEP:
                         if tissues[z, y, x] != tissue:

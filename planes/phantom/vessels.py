@@ -196,6 +196,6 @@ def draw_vessels(canvas: Canvas, fetus: Fetus) -> DrawnVessels:
         Landmark.AORTIC_ARCH: nearest_on(aorta.path, arteries.crown),
         Landmark.ISTHMUS: arteries.isthmus,
         Landmark.DESCENDING_AORTA: fetus.level_with_heart(arteries.descending),
-        Landmark.INFERIOR_CAVA: nearest_on(inferior.path, np.mean(inferior.path[:2], 0)),
+        Landmark.INFERIOR_CAVA: nearest_on(inferior.path, np.asarray(inferior.path[1])),
     }
     return DrawnVessels(valves, landmarks)

@@ -1,5 +1,7 @@
 """The `stic` command. A command's module imports heavy libraries only inside the command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -26,6 +28,7 @@ _COMMANDS = (
     "view",
     "video",
 )
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _application(arguments: Sequence[str]) -> typer.Typer:
@@ -56,6 +59,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments[:1] not in (["train"], ["evaluate"], ["experiment"]):
         # The others use small matrices, on which BLAS's threads cost more than they give.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage. Searching them for it, then and at exit, costs a fifth of a run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         _application(arguments)(arguments, prog_name="stic")
     except InputError as error:

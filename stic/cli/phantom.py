@@ -13,7 +13,9 @@ def phantom(
     size: Annotated[tuple[int, int, int], Option(metavar="X Y Z", help="Voxels, 32 to 320 a side.")] = (221, 164, 188),
     frames: Annotated[int, Option(min=1, max=64)] = 40,
     style: Literal["clinical", "harsh", "grainy", "polished", "bright-blood"] = "clinical",
-    any_rotation: Annotated[bool, Option("--any-rotation", help="Do not start the sweep near A4C.")] = False,
+    any_rotation: Annotated[
+        bool, Option("--any-rotation", help="Do not start the sweep near the four chambers.")
+    ] = False,
     format: Literal["dcm", "seq.nrrd", "nii.gz"] = "dcm",
     jobs: o.Jobs = None,
     force: o.Force = False,
