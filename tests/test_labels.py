@@ -103,6 +103,11 @@ def test_text_stays_text_through_a_table(tmp_path_factory, text):
     assert read_table(path, ["volume"]).rows == [{"volume": text}]
 
 
+def test_a_table_copied_from_markdown(tmp_path):
+    (tmp_path / "d.csv").write_text("```csv\nvolume,site\na.dcm,north\n```\n")
+    assert read_table(tmp_path / "d.csv", ["volume"]).rows == [{"volume": "a.dcm", "site": "north"}]
+
+
 @pytest.mark.parametrize("later", ["c.dcm,fine", 'c.dcm,"fine"', 'c.dcm,probe 5"'])
 def test_an_unclosed_quote_is_refused_with_its_line(tmp_path, later):
     (tmp_path / "d.csv").write_text(f'Title\nvolume,note\na.dcm,"poor window\nb.dcm,good\n{later}')

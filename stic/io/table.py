@@ -15,6 +15,7 @@ _MOST_BYTES = 64 << 20
 _MOST_TITLE_LINES = 1000
 _MOST_HEADING_LINES = 8  # a quoted heading may be wrapped
 _SEPARATORS = ",;\t|"
+_FENCE = "```"  # which ends a table that was copied from Markdown
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 _PATH = re.compile(r"\w[./\\][A-Za-z]")  # every row names a file
 _KNOWN_COLUMNS = (
@@ -120,7 +121,7 @@ def _body(path: Path, records: Iterator[tuple[int, list[str]]], columns: list[st
             raise InputError(f"{path}, line {line}: a cell holds a NUL character. Retype that cell.")
         if any(cells[len(columns) :]):
             raise InputError(f"{path}, line {line}: more cells than columns. Quote cells that hold the separator.")
-        if any(cells) and [cell.lower() for cell in cells] != header:
+        if "".join(cells) not in ("", _FENCE) and [cell.lower() for cell in cells] != header:
             table.rows.append(dict.fromkeys(named, "") | {n: c for n, c in zip(columns, cells, strict=False) if n})
             table.lines.append(line)
     return table
