@@ -30,7 +30,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         cells = ("-" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
         table.add_row(*(Text(_printable(cell)) for cell in cells))
-    Console(width=None if sys.stdout.isatty() else _UNLIMITED).print(table)
+    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED)
+    with console.capture() as padded:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in padded.get().splitlines()))
 
 
 def print_findings(findings: Iterable[Finding]) -> None:
