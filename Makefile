@@ -12,7 +12,7 @@ test: .venv/.test
 	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint stic/viewer/static
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist worksteal
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

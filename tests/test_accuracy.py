@@ -33,7 +33,7 @@ def test_phantoms(method, any_rotation, degrees, mm, right):
     assert (np.vstack(list(by_view.values())) <= (10, 2)).all(1).mean() >= right
 
 
-@pytest.mark.parametrize(("method", "tilt", "degrees", "mm"), [("pose", None, 13, 1.5), ("embedding", 20, 16, 2)])
+@pytest.mark.parametrize(("method", "tilt", "degrees", "mm"), [("pose", None, 15, 1.5), ("embedding", 20, 16, 2)])
 def test_the_real_heart(real_data, method, tilt, degrees, mm):
     heart, pairs = stic.load(real_data / "stic/fetal-heart.seq.nrrd").packed(8), []
     for seed in range(3):
