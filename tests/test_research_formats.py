@@ -84,7 +84,9 @@ def test_nifti_scaling_colour_units_and_analyze(tmp_path):
     assert_ramp(stic.load(nibabel.Nifti1Image(RAMP.data.T, np.diag([-1, -1, 1, 1]) @ OBLIQUE)), 5, OBLIQUE)
 
 
-@pytest.mark.parametrize(("step", "unit", "expected"), [(1, "sec", None), (0.02, "sec", 20), (20, "msec", 20)])
+@pytest.mark.parametrize(
+    ("step", "unit", "expected"), [(1, "sec", None), (1000, "msec", None), (0.02, "sec", 20), (20, "msec", 20)]
+)
 def test_one_slice_is_a_clip_and_a_second_is_no_frame_time(run, tmp_path, step, unit, expected):
     image = nibabel.Nifti1Image(RAMP.data[:, :1].T, RAS)
     image.header.set_xyzt_units("mm", unit)
@@ -156,6 +158,23 @@ def test_an_imagej_hyperstack(tmp_path, unit, per_mm):
         stic.load(tmp_path / "a.tif")
 
 
+def test_imagej_may_give_depth_another_unit(tmp_path):
+    said = {"axes": "ZYX", "spacing": 0.06, "unit": "mm", "zunit": "cm"}
+    tifffile.imwrite(tmp_path / "a.tif", RAMP.data[0], imagej=True, resolution=(2.5, 2), metadata=said)
+    assert_ramp(stic.load(tmp_path / "a.tif"), 1)
+
+
+def test_a_nrrds_unit_is_known_or_its_spacing_is_not(tmp_path):
+    def load(unit, per_mm):
+        header = {"space": "LPS", "space directions": np.diag(STEPS) * per_mm, "space units": [unit] * 3}
+        nrrd.write(str(tmp_path / unit), RAMP.data[0].T, header)
+        return stic.load(tmp_path / unit)
+
+    assert_ramp(load("centimetres", 0.1), 1)
+    with pytest.raises(stic.InputError, match="--spacing"):
+        load("pixel", 1)
+
+
 def test_matlab(tmp_path):
     heart = RAMP.data.transpose(2, 3, 1, 0).astype(float)
     savemat(tmp_path / "a.mat", {"Doe": heart, "spacing": np.array(STEPS), "note": "x"}, do_compression=True)
@@ -178,7 +197,12 @@ def test_arrays_of_any_real_type(dtype):
 
 @pytest.mark.parametrize(
     ("data", "spacing", "words"),
-    [(RAMP.data, None, r"spacing=\(x"), (RAMP.data[0, 0], STEPS, "shape"), (RAMP.data * 1j, STEPS, "not real")],
+    [
+        (RAMP.data, None, r"spacing=\(x"),
+        (RAMP.data, 0.5, r"spacing=\(x"),
+        (RAMP.data[0, 0], STEPS, "shape"),
+        (RAMP.data * 1j, STEPS, "not real"),
+    ],
 )
 def test_an_unusable_array_says_why(data, spacing, words):
     with pytest.raises(stic.InputError, match=words):

@@ -58,6 +58,7 @@ def scan_archive(path: Path, number: int | None, resources: ExitStack) -> Scan:
         raise NotAScan("the archive holds no scan. Export the volume again.")
     if len(volumes) > 1:
         raise InputError(
-            f"the archive holds {len(volumes)} scans. Run `stic info` on it, then name one as {path.name}#1."
+            f"the archive holds {len(volumes)} scans. Run `stic info` on it, then name one as {path.name}#1. "
+            "If they are one scan's slices or phases, unpack it and give the folder."
         )
     return volumes[0]

@@ -28,6 +28,8 @@ def scan_clip(dicom: DicomFile, resources: ExitStack) -> Scan:
     count, frame_time = dicom.frame_count, frame_time_of(dicom)
     scan = _scan_video(dicom, resources) if dicom.syntax in uid.MPEGTransferSyntaxes else _scan_frames(dicom, count)
     advice = volume_export(_maker(dicom)) if frame_time or count == 1 else ""
+    if count == 1 and "ImagePositionPatient" in dicom.header:
+        advice = "If it is one slice of a series, give the series' folder."
     return replace(scan, pixel_mm=_pixel_mm(dicom), frame_time_ms=frame_time or scan.frame_time_ms, advice=advice)
 
 

@@ -29,10 +29,11 @@ def scan_hyperstack(file: BinaryIO, resources: ExitStack) -> Scan | None:
     axes = series.axes.lower().replace("s", "c").replace("i", "t")
     if "t" not in axes and tiff.is_imagej and "spacing" not in said:
         axes = axes.replace("z", "t")  # ImageJ calls the pictures of any plain stack slices
-    affine, unit = None, MILLIMETRES.get(str(said.get("unit")).lower())
-    if unit:
-        across, down = (unit / per_unit for per_unit in tiff.pages.first.resolution)
-        affine = affine_from(np.diag([across, down, unit * said.get("spacing", 0)]))
+    units = [MILLIMETRES.get(str(said.get(f"{axis}unit", said.get("unit"))).lower(), 0) for axis in "xyz"]
+    affine = None
+    if units[0]:
+        across, down = (1 / per_unit for per_unit in tiff.pages.first.resolution)
+        affine = affine_from(np.diag(np.multiply(units, [across, down, said.get("spacing", 0)])))
     frame_time = said.get("finterval", 0) * MILLISECONDS.get(said.get("tunit", "s"), 0)
     name = "ImageJ TIFF" if tiff.is_imagej else "OME-TIFF"
     return image_scan(name, axes, series.shape, series.dtype.itemsize, series.asarray, affine, frame_time)

@@ -11,8 +11,10 @@ from stic.io.grey import luminance
 from stic.io.scan import Scan, believable_grid, believable_pixel, check_size, mean_step
 
 _ORDER = "tzyxc"
-MILLIMETRES = {"m": 1000.0, "meter": 1000.0, "cm": 10.0, "inch": 25.4, "mm": 1.0}
+_METRIC = {"": 1000.0, "centi": 10.0, "milli": 1.0, "micro": 0.001}
+MILLIMETRES = {"m": 1000.0, "cm": 10.0, "inch": 25.4, "mm": 1.0}
 MILLIMETRES |= dict.fromkeys(("um", "µm", "μm", "\\u00b5m", "micron", "microns"), 0.001)
+MILLIMETRES |= {part + word: mm for part, mm in _METRIC.items() for word in ("meter", "metre", "meters", "metres")}
 MILLISECONDS = {"s": 1000.0, "sec": 1000.0, "ms": 1.0, "msec": 1.0, "usec": 0.001}
 
 

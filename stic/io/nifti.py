@@ -82,12 +82,13 @@ def scan_header(header: Any, shape: tuple[int, ...], dtype: Any, stored: Any, ra
 
     itemsize = 1 if dtype.names else dtype.itemsize
     affine = _in_mm(header, _itk_affine(header) if ras is None else RAS_TO_LPS @ ras)
-    step = float(header["pixdim"][4]) if "pixdim" in header else 1
-    unit = MILLISECONDS.get(header.get_xyzt_units()[1], 0) if is_nifti and step != 1 else 0  # 1 stands for unknown
+    step = float(str(header["pixdim"][4]))  # the decimal that its 32 bits stand for
+    unit = MILLISECONDS.get(header.get_xyzt_units()[1], 0) if is_nifti else 0
+    frame_time = None if step == 1 or step * unit == MILLISECONDS["s"] else step * unit  # both stand for unknown
     if axes == "ctzyx" and frames == 1:
         check_size(components, space, itemsize)
         axes = axes if are_colours(components, lambda: np.moveaxis(read(), 0, -1)) else "tczyx"
-    scan = image_scan("NIfTI" if is_nifti else "Analyze", axes, padded, itemsize, read, affine, step * unit)
+    scan = image_scan("NIfTI" if is_nifti else "Analyze", axes, padded, itemsize, read, affine, frame_time)
     return replace(scan, history=history.parsed(header["descrip"].item().decode("latin-1"))) if is_nifti else scan
 
 

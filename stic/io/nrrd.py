@@ -109,9 +109,12 @@ def _affine(header: dict[str, Any], directions: Array, spatial: list[int]) -> Ar
         )
     else:
         return None
+    unit = unit.lower().strip("?") or "mm"  # teem writes ??? for none
+    if unit not in MILLIMETRES:
+        return None
     space = header.get("space", "").lower()
     flips = [-1 if space.startswith(("right-a", "ras")) else 1, -1 if "anterior" in space or "as" in space else 1, 1]
-    scale = np.array(flips) * MILLIMETRES.get(unit.lower(), 1)
+    scale = np.array(flips) * MILLIMETRES[unit]
     linear, origin = np.pad(linear, ((0, 0), (0, 3 - len(spatial)))), np.append(header.get("space origin", []), [0] * 3)
     return affine_from(scale[:, None] * linear, scale * origin[:3])
 

@@ -194,7 +194,7 @@ def grid_from_spacing(size: Sequence[int], spacing: Sequence[float], axes: Array
     """The grid for a spacing that the user gave, along the file's own axes where it has any."""
     steps = np.asarray(spacing, dtype=float)
     if steps.shape != (3,) or not plausible(size, steps):
-        raise InputError(f"the spacing {tuple(spacing)} is implausible for this volume. {_ASK}")
+        raise InputError(f"the spacing {tuple(steps.ravel().tolist())} is implausible for this volume. {_ASK}")
     if axes is None or not np.isfinite(axes).all() or np.linalg.det(axes) == 0:
         axes = np.eye(4)
     directions = axes[:3, :3] / np.linalg.norm(axes[:3, :3], axis=0)

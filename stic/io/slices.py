@@ -50,7 +50,7 @@ class Placed:
         slices[by_height] = np.cumsum(np.diff(heights[by_height], prepend=heights.min()) > SAME_MM)
         depth = int(slices.max()) + 1
         if depth < 2 or np.ptp(np.bincount(slices)):
-            raise irregular("slices are missing, or all at one position")
+            raise irregular("slices are missing or repeated")
         if len(slices) == depth:
             return np.argsort(slices)[None], None
         for times, unit_ms in clocks:
