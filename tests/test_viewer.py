@@ -56,7 +56,7 @@ def test_correct_save_reload_and_train(run, folder):
     with viewer(folder, "--reader", "Zoë") as address, browser_page() as page:
         requests, errors = [], []
         page.on("request", lambda request: requests.append(request.url))
-        page.on("pageerror", errors.append)
+        page.on("pageerror", lambda error: errors.append(error))
         page.goto(address + "#0")
         canvas = page.locator(".panel canvas").first
         expect(canvas).to_have_attribute("data-frames", "4")

@@ -177,7 +177,7 @@ def application(workspace: Workspace, token: str) -> Starlette:
         routes=[Mount(f"/{token}", routes=routes)],
         middleware=[
             Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"]),
-            Middleware(_Guard, token),
+            Middleware(_Guard, token=token),
         ],
         exception_handlers={ValueError: _explain, OSError: _explain},
     )
