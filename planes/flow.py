@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from planes.geometry import Array
-from planes.grids import Grid
+from planes.grids import Grid, is_within
 
 FlowKind = Literal["colour Doppler", "power Doppler"]
 _SAMPLED = 4  # every so many voxels along each axis are enough to tell the commonest value
@@ -34,7 +34,7 @@ class Flow:
         Each point takes its nearest voxel, since velocities wrap round and cannot be averaged.
         """
         index = self.grid.to_index(points_mm)
-        is_inside = ((index > -0.5) & (index < np.array(self.grid.size) - 0.5)).all(-1)
+        is_inside = is_within(self.grid, index)
         x, y, z = np.moveaxis(np.rint(index * is_inside[..., None]).astype(int), -1, 0)
         values = self.data[:, z, y, x][np.arange(phases) * len(self.data) // phases].astype(np.float32)
         levels = 1 << 8 * self.data.itemsize

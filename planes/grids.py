@@ -37,6 +37,10 @@ class AffineGrid:
     def spacing_mm(self) -> Array:
         return np.linalg.norm(self.affine[:3, :3], axis=0)
 
+    def with_slices_reversed(self) -> AffineGrid:
+        """The same voxels in the same places, counted from the last slice."""
+        return AffineGrid(self.size, self.affine @ affine_from(np.diag([1, 1, -1]), [0, 0, self.size[2] - 1]))
+
     @property
     def sweep_axis(self) -> Array:
         """The unit normal of the slices."""
@@ -129,3 +133,8 @@ def _position_in(table: Array, angles: Array) -> Array:
 
 
 Grid: TypeAlias = AffineGrid | SectorGrid
+
+
+def is_within(grid: Grid, index: Array) -> Array:
+    """Whether each of (..., 3) indices is nearest to one of the grid's own voxels."""
+    return ((index > -0.5) & (index < np.array(grid.size) - 0.5)).all(-1)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from planes.geometry import Array, Plane
+from planes.grids import is_within
 from planes.heart import USUAL_SPAN_MM
 from planes.volume import Volume
 
@@ -38,7 +39,7 @@ class Support:
 
     def contains(self, points_mm: Array) -> Array:
         index = self._grid.to_index(points_mm)
-        inside = ((index > -0.5) & (index < np.array(self._grid.size) - 0.5)).all(-1)
+        inside = is_within(self._grid, index)
         cells = np.clip((index + 0.5) // self._step, 0, np.array(self.mask.shape[::-1]) - 1).astype(int)
         return inside & self.mask[cells[..., 2], cells[..., 1], cells[..., 0]]
 

@@ -59,8 +59,9 @@ def retrieval_scores(subject: Subject, labels: Mapping[str, Finding], retrieval:
         if relevant is not None:
             precision, recall, f1 = precision_recall_f1(np.flatnonzero(retrieval.retrieved[:, index]), relevant)
             accuracy = float(retrieval.classed[relevant, index].mean())
-            scores[view] = replace(blank, view=view, present=True, precision=precision, recall=recall, f1=f1)
-            scores[view] = replace(scores[view], accuracy=accuracy)
+            scores[view] = replace(
+                blank, view=view, present=True, precision=precision, recall=recall, f1=f1, accuracy=accuracy
+            )
             is_standard[relevant] = True
     is_labelled = [view in labels for view in retrieval.views]
     wrongly_classed = retrieval.classed[~is_standard][:, is_labelled].any(1)

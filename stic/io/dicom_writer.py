@@ -13,7 +13,7 @@ from pydicom.uid import UID, EnhancedUSVolumeStorage, ExplicitVRLittleEndian, ge
 from pydicom.uid import UltrasoundMultiFrameImageStorage as CineStorage
 from pydicom.valuerep import format_number_as_ds
 
-from planes.geometry import Array, affine_from
+from planes.geometry import Array
 from planes.grids import AffineGrid
 from planes.volume import PixelHistory, Volume
 from stic import __version__, files
@@ -187,8 +187,7 @@ def _right_handed(volume: Volume) -> Volume:
     assert isinstance(volume.grid, AffineGrid)
     if np.linalg.det(volume.grid.affine) > 0:
         return volume
-    backwards = affine_from(np.diag([1, 1, -1]), [0, 0, volume.size[2] - 1])
-    return replace(volume, data=volume.data[:, ::-1], grid=AffineGrid(volume.size, volume.grid.affine @ backwards))
+    return replace(volume, data=volume.data[:, ::-1], grid=volume.grid.with_slices_reversed())
 
 
 def _decimals(numbers: Array) -> list[str]:

@@ -1,7 +1,6 @@
 """What the research formats share: an array with named axes, and perhaps a geometry."""
 
 from collections.abc import Callable, Sequence
-from math import prod
 
 import numpy as np
 
@@ -68,7 +67,3 @@ def plus_frame_time(field: Callable[[str], str | None], frames: int) -> float | 
     if first is None or last is None:
         return None
     return 1000 * (mean_step([float(first), float(last)]) or 0) / max(1, frames - 1)
-
-
-def bytes_of(shape: Sequence[int], itemsize: int) -> int:
-    return prod(map(int, shape)) * itemsize

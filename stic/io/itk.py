@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from planes.geometry import Array
 from stic.errors import InputError
 from stic.io import compressed
 from stic.io.grey import are_colours
-from stic.io.image import bytes_of, check_real, image_scan, plus_frame_time
+from stic.io.image import check_real, image_scan, plus_frame_time
 from stic.io.recognise import detached_data
 from stic.io.scan import Scan, check_size
 
@@ -31,7 +32,7 @@ def scan_metaimage(path: Path) -> Scan:
     sources = [path, *detached_data(path)]
     if not all(source.is_file() for source in sources):
         raise InputError("it is a header whose data file is missing. Put the two side by side.")
-    compressed.check_inflates_to(sum(source.stat().st_size for source in sources), bytes_of(reader.GetSize(), 1))
+    compressed.check_inflates_to(sum(source.stat().st_size for source in sources), prod(reader.GetSize()))
 
     def stored() -> Array:
         with _silenced():
@@ -75,7 +76,7 @@ def _scan(name: str, header: Any, components: int, stored: Callable[[], Array]) 
     space = len(size) - 1 if frame_time is not None or len(size) == 4 else len(size)
     axes, shape = ("xyz"[:space] + "t")[: len(size)][::-1], size[::-1]
     if components > 1:
-        check_size(components * bytes_of(size[space:], 1), size[:space], dtype.itemsize)
+        check_size(components * prod(size[space:]), size[:space], dtype.itemsize)
         axes, shape = axes + ("c" if "t" in axes or are_colours(components, stored) else "t"), (*shape, components)
     affine = np.eye(4)
     affine[:space, :space] = np.reshape(header.GetDirection(), (len(size), -1))[:space, :space] * spacing[:space]

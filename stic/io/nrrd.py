@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from math import prod
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,7 +21,7 @@ from stic import files
 from stic.errors import InputError
 from stic.io import compressed, history
 from stic.io.grey import are_colours
-from stic.io.image import MILLIMETRES, MILLISECONDS, bytes_of, image_scan, plus_frame_time
+from stic.io.image import MILLIMETRES, MILLISECONDS, image_scan, plus_frame_time
 from stic.io.recognise import detached_data
 from stic.io.scan import Scan, check_size, file_size, mapped, mean_step, view
 
@@ -74,7 +75,7 @@ def _axes(header: dict[str, Any], directions: Array, is_plus: bool, stored: Call
 
 def _reader(file: BinaryIO, header: dict[str, Any], start: int, shape: list[int], dtype: Any) -> Callable[[], Array]:
     """pynrrd would hold a volume in memory twice, and inflate past what the header says; so read it here."""
-    encoding, length = header["encoding"], bytes_of(shape, dtype.itemsize)
+    encoding, length = header["encoding"], prod(shape) * dtype.itemsize
     check_size(1, [min(shape)], length // max(1, min(shape)))
     skips = {key.replace(" ", ""): header[key] for key in header}
     file.seek(start)

@@ -64,7 +64,7 @@ class ResultFolder:
         fingerprints = {name: _fingerprint(self.path / name) for name in existing}
         journal = self._journal()
         written = {(line.name, line.fingerprint) for line in journal}
-        own = {(line.name, line.fingerprint) for line in self._own(journal)}
+        own = self._own(journal)
         for name, fingerprint in fingerprints.items():
             if (name, fingerprint) in own:
                 continue
@@ -93,7 +93,7 @@ class ResultFolder:
         """Claim the files, then delete the rest of an earlier run's, which would pass for this run's."""
         wanted = list(names)
         self.claim(wanted)
-        own = {(line.name, line.fingerprint) for line in self._own(self._journal())}
+        own = self._own(self._journal())
         for name in {name for name, _ in own}.difference(wanted):
             stale = self.path / name
             if (name, _fingerprint(stale)) in own and not _inputs_among([stale], self.inputs):
@@ -108,9 +108,11 @@ class ResultFolder:
             ways = [files.relative(self.source.absolute(), self.path), self.source.resolve()]
         return [hashlib.sha256(os.fsencode(way)).hexdigest()[:12] for way in ways]
 
-    def _own(self, journal: list[_Written]) -> list[_Written]:
+    def _own(self, journal: list[_Written]) -> set[tuple[str, str]]:
+        """The name and fingerprint of all that this command wrote from this source."""
         hashes = set(self._source_hashes())
-        return [line for line in journal if line.command == self.command and hashes.intersection(line.source)]
+        lines = (line for line in journal if line.command == self.command and hashes.intersection(line.source))
+        return {(line.name, line.fingerprint) for line in lines}
 
     def _journal(self) -> list[_Written]:
         journal = []

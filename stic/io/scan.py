@@ -152,8 +152,8 @@ class Scan:
             if self.given_spacing is None
             else grid_from_spacing(self.size, self.given_spacing, earlier.axes).affine
         )
-        slices = affine_from(np.diag([1, 1, -1]), [0, 0, self.size[2] - 1]) if earlier.reversed_slices else np.eye(4)
-        return grid.affine @ slices @ np.linalg.inv(then)
+        now = grid.with_slices_reversed() if earlier.reversed_slices else grid
+        return now.affine @ np.linalg.inv(then)
 
 
 def check_size(frames: int, size: Sequence[int], bytes_each: int = 1) -> None:

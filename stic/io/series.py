@@ -89,8 +89,9 @@ class _Files:
             if not is_still:  # checked at once, so that a cohort's folder is not read to its end
                 _check_alike(phases[next(iter(phases))], phases[path])
         scans = phases or stills  # beside volumes or videos, stills are thumbnails
-        for scan in scans.values():
-            _check_alike(scans[next(iter(scans))], scan)
+        if not phases:
+            for scan in stills.values():
+                _check_alike(stills[next(iter(stills))], scan)
         sliced = Counter(scan.place.series for scan in scans.values() if scan.place and scan.place.slice)
         if sum(count > 1 for count in sliced.values()) > 1:
             raise NotOneScan("they are the slices of several series")
