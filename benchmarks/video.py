@@ -1,6 +1,6 @@
 """The video localiser's accuracy and speed.
 
-python -m benchmarks.video table|lungs|speed [SEED]
+python -m benchmarks.video table|fetal|words|lungs|speed [SEED]
 """
 
 import sys
@@ -23,6 +23,10 @@ from stic.io import load_clip
 from tests import plain
 
 LUNGS = HEART.parents[1] / "lung-clips"
+PEOPLE = np.repeat([0, 1, 2], [7, 6, 6])  # of the clips, by their names
+PAPERS, DEFAULTS = ("intdyn", "bowdyn"), [("default", {}), ("default", {"dynamics_weight": 0.1})]
+PLAIN = {"as recorded": (1, 0)}
+CONDITIONS = PLAIN | {"gain 0.7": (0.7, 0), "gain 1.5": (1.5, 0), "shifted 6 px": (1, 6)}
 
 
 def enrolled(templates, background, method="default", **changes):
@@ -36,46 +40,77 @@ def searches(made):
     return [Search(str(number), *search) for number, search in enumerate(made.searches)]
 
 
-def table(seed):
-    def row(name, paths):
-        s = VideoReport.of(paths)
-        print(
-            f"| {name} | {s.map:.1f} | {min(s.ap.values()):.0f} / {max(s.ap.values()):.0f} "
-            f"| {100 * (s.precision or 0):.0f} / {100 * s.recall:.0f} | {s.events_found} of {s.events} "
-            f"| {s.false_alarms_per_minute:.1f} | {s.delay_frames} | {sum(ap > 0 for ap in s.ap.values())} |",
-            flush=True,
-        )
+def row(name, reports):
+    """Means, over experiments."""
 
-    made = noodle_experiment(seed)
-    runs = [("default", {}), ("mean-frame", {}), ("flow", {})] + [("intdyn", {"states": n}) for n in (2, 5, 8)]
-    runs += [("bowdyn", {"states": n, "words": words}) for words in (50, 100, 400) for n in (2, 5, 8)]
-    print("| Method | mAP | min / max AP | P / R | Passes found | False alarms a minute | Delay | Paths with AP > 0 |")
+    def mean(measure):
+        return np.mean([getattr(report, measure) or 0 for report in reports])
+
+    print(
+        f"{name}: mAP {mean('map'):.1f}, passes {[one.events_found for one in reports]} of {reports[0].events}, "
+        f"false windows {mean('false_alarm_rate'):.3f}, false events a minute {mean('false_alarms_per_minute'):.1f}, "
+        f"delay {mean('delay_frames'):.0f}",
+        flush=True,
+    )
+
+
+def compare(experiments, runs, score=score_searches):
     for method, changes in runs:
-        model = enrolled(made.templates, made.background, method, **changes)
-        row(f"{method} {changes or ''}", score_searches(model, searches(made)))
-        if changes.get("states") == 8 and method == "bowdyn":
-            row(f"svm, {changes['words']} words", score_svm(model, searches(made)))
-    made = fetal_experiment(seed)
-    for method in ("default", "mean-frame", "intdyn", "bowdyn"):
-        model = enrolled(made.templates, made.background, method)
-        row(f"fetal, {method}", score_searches(model, searches(made)))
+        models = (enrolled(made.templates, made.background, method, **changes) for made in experiments)
+        paths = (score(model, searches(made)) for model, made in zip(models, experiments, strict=True))
+        row(f"{method} {changes or ''}", [VideoReport.of(some) for some in paths])
 
 
-def lungs(seed, method="default", splits=4, template=40, **changes):
-    """Of 19 clips, 6 give targets, 7 set the threshold and 6 are unseen background."""
+def table(seed):
+    made = [noodle_experiment(seed)]
+    compare(made, [*DEFAULTS, *((method, {}) for method in (*PAPERS, "bowdyn-regions", "flow", "mean-frame"))])
+    print("As a support vector machine:")
+    compare(made, [("bowdyn", {})], score_svm)
+
+
+def fetal(seed):
+    compare([fetal_experiment(seed + step) for step in range(5)], [*DEFAULTS, *((method, {}) for method in PAPERS)])
+
+
+def words(seed):
+    """Why BoWDyn loses: where a window is reported, what differs between passes, and what a bag forgets."""
+    for clean in (False, True):
+        print("Clean clips:" if clean else "Usual clips:")
+        runs = [(method, {"centred": centred}) for method in (*PAPERS, "bowdyn-regions") for centred in (False, True)]
+        compare([noodle_experiment(seed, clean)], runs)
+
+
+def lung_split(clips, seed, by_person):
+    """Six clips that give targets, six or seven that set the threshold, and the rest as unseen background."""
+    order = np.random.default_rng(seed).permutation(len(clips))
+    is_unseen = PEOPLE[order] == seed % 3 if by_person else np.arange(len(clips)) >= 13
+    known, unseen = ([clips[i] for i in order[part]] for part in (~is_unseen, is_unseen))
+    return known[:6], known[6:], unseen
+
+
+def lungs(seed):
     clips = [load_clip(path) for path in sorted(LUNGS.iterdir())]
-    conditions = {"as recorded": (1, 0), "gain 0.7": (0.7, 0), "gain 1.5": (1.5, 0), "shifted 6 px": (1, 6)}
+    for method, changes in [*DEFAULTS, *((method, {}) for method in PAPERS)]:
+        print(method, changes or "", "on a person that it has not seen:")
+        lung_trials(clips, seed, True, CONDITIONS if (method, changes) == DEFAULTS[0] else PLAIN, method, **changes)
+    print("default, with one person's clips on both sides:")
+    lung_trials(clips, seed, False, PLAIN)
+    print("default, from the first 40 frames:")
+    lung_trials(clips, seed, True, PLAIN, template=40)
+
+
+def lung_trials(clips, seed, by_person, conditions, method="default", splits=6, template=160, **changes):
     found, alarms = {name: [] for name in conditions}, []
     for split in range(seed, seed + splits):
-        order = [clips[i] for i in np.random.default_rng(split).permutation(len(clips))]
-        targets, unseen = {str(n): clip for n, clip in enumerate(order[:6])}, order[13:]
+        shown, background, unseen = lung_split(clips, split, by_person)
+        targets = {str(number): clip for number, clip in enumerate(shown)}
         starts = {
             name: Clip(clip.data[: max(40, min(template, clip.frames // 2))], None, clip.frame_time_ms)
             for name, clip in targets.items()
         }
-        model = enrolled(starts, order[6:13], method, **changes)
+        model = enrolled(starts, background, method, **changes)
         alarms.append(np.mean([bool(w.target) for clip in unseen for w in model.scan(clip.data, clip.frame_time_ms)]))
-        parts = [clip.data[-60:] for pair in zip(unseen, targets.values(), strict=True) for clip in pair]
+        parts = [clip.data[-60:] for pair in zip(unseen, shown, strict=False) for clip in pair]
         spliced = np.array(
             [cv2.resize(frame, (256, 256), interpolation=cv2.INTER_AREA) for part in parts for frame in part]
         )
@@ -123,6 +158,5 @@ def speed(seed):
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        {"table": table, "lungs": lambda seed: [lungs(seed, template=n) for n in (40, 160)], "speed": speed}[
-            sys.argv[1]
-        ](int((sys.argv[2:] or [100])[0]))
+        parts = {part.__name__: part for part in (table, fetal, words, lungs, speed)}
+        parts[sys.argv[1]](int((sys.argv[2:] or [100])[0]))

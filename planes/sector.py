@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from skimage.morphology import convex_hull_image
 
 from planes.geometry import Array
 
@@ -27,8 +26,9 @@ def sector_mask(frames: Array) -> Array:
     """
     some = frames[:: len(frames) // _SAMPLED + 1]
     brightest = some.max(0)
-    lit, changing = brightest > black_level(brightest[::4, ::4]) + NOISE, np.ptp(some, axis=0) > NOISE
-    hull = _hull_of_patches(changing if changing.mean() > _MOSTLY_MOVING * lit.mean() else lit)
+    lit, changing = brightest > int(black_level(brightest[::4, ::4])) + NOISE, brightest - some.min(0) > NOISE
+    is_moving = np.count_nonzero(changing) > _MOSTLY_MOVING * np.count_nonzero(lit)
+    hull = _hull_of_patches(changing if is_moving else lit)
     return hull if hull.any() else ~hull
 
 
@@ -39,14 +39,15 @@ def black_level(picture: Array) -> float:
 def _hull_of_patches(pixels: Array) -> Array:
     rows, columns = pixels.shape
     size = [max(8, round(side * _WORKING / max(rows, columns))) for side in (columns, rows)]
-    solid: Array = (cv2.resize(pixels.astype(np.float32), size, interpolation=cv2.INTER_AREA) > _SOLID).astype(np.uint8)
-    solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, np.ones((_THINNEST,) * 2, np.uint8))
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(solid)
-    if count < 2:
+    fullness = cv2.resize(pixels * np.uint8(255), size, interpolation=cv2.INTER_AREA)
+    solid = cv2.morphologyEx((fullness > _SOLID * 255).view(np.uint8), cv2.MORPH_OPEN, np.ones((_THINNEST,) * 2, "u1"))
+    outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
         return np.zeros((rows, columns), bool)
-    areas = stats[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
-    hull = convex_hull_image((areas > _MINOR_PATCH * areas.max())[labels])
-    return cv2.resize(hull.astype(np.uint8), (columns, rows), interpolation=cv2.INTER_NEAREST) > 0
+    areas = [cv2.contourArea(outline) for outline in outlines]
+    large = [outline for outline, area in zip(outlines, areas, strict=True) if area > _MINOR_PATCH * max(areas)]
+    hull = cv2.fillConvexPoly(solid * 0, cv2.convexHull(np.concatenate(large)), (1,))
+    return cv2.resize(hull, (columns, rows), interpolation=cv2.INTER_NEAREST) > 0
 
 
 def bounding_box(mask: Array) -> tuple[slice, slice]:

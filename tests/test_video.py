@@ -73,7 +73,7 @@ def test_hog3d_tells_motion_from_stillness():
     assert still[0, 0] @ brightening[0, 0] < 0.5 * still[0, 0] @ still[0, 0]
 
 
-@pytest.mark.parametrize("method", ["default", "intdyn", "bowdyn", "flow", "mean-frame"])
+@pytest.mark.parametrize("method", ["default", "intdyn", "bowdyn", "bowdyn-regions", "flow", "mean-frame"])
 def test_frame_by_frame_equals_a_file_and_bad_video_is_no_signal(method):
     model, frames = model_of(method, crops=2, words=30), np.concatenate([scene(7, 95), scene(1, 40)])[1:]
     localizer = Localizer(model)
@@ -94,6 +94,31 @@ def test_another_size_rate_and_screen():
     model.threshold = 1.5 * min(w.distance for w in model.scan(screen, 20))
     (event,) = merge_events(model.scan(screen, 20))
     assert event.target == "b" and 80 <= event.start_frame <= event.end_frame < 160
+
+
+def nearest(model, frames):
+    return min(window.by_target[1] for window in model.scan(frames))
+
+
+def test_a_target_is_known_with_the_probe_turned():
+    turn = cv2.getRotationMatrix2D((36.5, 36.5), 5, 1)
+    frames = np.array([cv2.warpAffine(frame, turn, (74, 74), borderMode=cv2.BORDER_REFLECT) for frame in scene(1, 40)])
+    assert nearest(model_of("default"), frames) < 0.7 * nearest(model_of("default", turn_deg=0.0), frames)
+
+
+def test_the_middle_of_a_picture_counts_most():
+    frames = scene(5, 40)
+    frames[:, 18:-18, 18:-18] = scene(1, 40)[:, 18:-18, 18:-18]
+    assert nearest(model_of("default"), frames) < 0.7 * nearest(model_of("default", focus=0.0), frames)
+
+
+def test_bags_by_region_know_where_a_thing_is():
+    def change(method):
+        observer, frames = model_of(method, crops=1, words=20, power=1.0).observer, np.full((2, 10, 64, 64), 99, "u1")
+        frames[0, :, 16:24, 16:24] = frames[1, :, 40:48, 40:48] = scene(0, 10, 8)
+        return np.abs(observer(frames[0]) - observer(frames[1])).sum()
+
+    assert change("bowdyn") < 0.01 and change("bowdyn-regions") > 1
 
 
 def test_a_stream_needs_constant_memory():
@@ -183,8 +208,8 @@ def test_evaluation_holds_one_clip_at_a_time(video_model, tmp_path):
 
 
 def test_commands_from_end_to_end(run, tmp_path, monkeypatch):
-    scores = run_video_demo(tmp_path, 100, fetal=True)  # settings were chosen on seeds 0 and 1
-    assert scores.map > 45 and scores.event_recall > 0.4
+    scores = run_video_demo(tmp_path, 100, fetal=True)  # settings were chosen on seeds 0 to 5
+    assert scores.map > 65 and scores.event_recall > 0.7
     model, search = tmp_path / "again", tmp_path / "searches/demo-2.dcm"
     assert (
         run("video", "enroll", tmp_path / "templates", "--background", tmp_path / "background", "--out", model).code
@@ -218,4 +243,4 @@ def test_commands_from_end_to_end(run, tmp_path, monkeypatch):
 @pytest.mark.parametrize("rate", [0.02, 0.3])
 def test_the_threshold_gives_the_rate_asked_for(rate):
     logs = np.random.default_rng(0).normal(size=5000)
-    assert (np.exp(logs) < parzen_threshold(logs, len(logs), rate)).mean() == pytest.approx(rate, rel=0.15)
+    assert 0.75 * rate < (np.exp(logs) < parzen_threshold(logs, len(logs), rate)).mean() <= rate

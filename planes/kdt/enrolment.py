@@ -15,6 +15,7 @@ from planes.kdt.systems import NoSignal
 from planes.volume import Clip, Recording
 
 _PIECES = 4  # templates taken from one long clip
+_BANDWIDTH = 1.2  # over the usual 1.06, since unseen video strays further than a few clips show
 
 
 def enroll(templates: Sequence[tuple[str, str, Clip]], settings: VideoSettings) -> VideoModel:
@@ -24,7 +25,7 @@ def enroll(templates: Sequence[tuple[str, str, Clip]], settings: VideoSettings) 
     targets = list(dict.fromkeys(target for target, *_ in templates))
     clips = [canvases_of(clip, rate, settings.window) for *_, clip in templates]
     length, pieces, owners = min(settings.template_frames, *map(len, clips)), [], []
-    observer = Observer(settings.observation)
+    observer = Observer(settings)
     for (target, name, _), clip in zip(templates, clips, strict=True):
         if len(clip) < 12 or observer.count(len(clip)) < settings.states + 3:
             raise NoSignal(f"{name}: no signal, the clip is too short. Record about {settings.template_frames} frames.")
@@ -50,22 +51,15 @@ def with_settings(model: VideoModel, settings: VideoSettings) -> VideoModel:
 def calibrate(model: VideoModel, background: Iterable[Clip | Recording], false_alarm: float) -> None:
     """Set the threshold that a window of background falls below with probability `false_alarm`.
 
-    First, a target that much of the background resembles has its distances scaled up. Each clip is then
-    judged with the scales of the other clips, as unseen video will be.
+    First, a target that much of the background resembles has its distances scaled up.
     """
     model.scales = 1.0
     scans = ([w.by_target for w in model.scan(clip.data, clip.frame_time_ms) if w.signal] for clip in background)
     clips = [np.log(scan).clip(max=50) for scan in scans if scan]
     if sum(map(len, clips)) < 5:
         raise NoSignal("no signal in the background video: it is too short, frozen or black. Record more of it.")
-
-    def log_scales(some: list[Array]) -> Array:
-        return model.settings.balance * np.quantile(np.vstack(some), 0.1, axis=0)
-
-    logs = np.concatenate(
-        [(clip - log_scales(clips[:k] + clips[k + 1 :] or clips)).min(1) for k, clip in enumerate(clips)]
-    )
-    model.scales = np.exp(log_scales(clips))
+    log_scales = model.settings.balance * np.quantile(np.vstack(clips), 0.1, axis=0)
+    logs, model.scales = (np.vstack(clips) - log_scales).min(1), np.exp(log_scales)
     # Windows of one clip are far from independent: count the clips, and one more for each 1,000 frames.
     model.threshold = parzen_threshold(logs, len(clips) + len(logs) * model.settings.shift / 1000, false_alarm)
 
@@ -75,6 +69,6 @@ def parzen_threshold(logs: Array, independent: float, false_alarm: float) -> flo
     from scipy.optimize import brentq
     from scipy.special import ndtr
 
-    width = max(0.75 * logs.std() * independent**-0.2, 1e-3)
+    width = max(_BANDWIDTH * logs.std() * independent**-0.2, 1e-3)
     ends = logs.min() - 40 * width, logs.max() + 40 * width
     return float(np.exp(brentq(lambda level: ndtr((level - logs) / width).mean() - false_alarm, *ends)))

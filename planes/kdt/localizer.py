@@ -48,7 +48,7 @@ class VideoModel:
 
     @cached_property
     def observer(self) -> Observer:
-        return Observer(self.settings.observation, self.words)
+        return Observer(self.settings, self.words)
 
     @cached_property
     def templates(self) -> Templates:

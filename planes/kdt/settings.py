@@ -18,5 +18,9 @@ class VideoSettings(BaseModel):
     centred: bool
     template_frames: int = Field(ge=8, le=400)
     crops: int = Field(ge=1, le=121)
+    turn_deg: float = Field(ge=0, le=45)
+    focus: float = Field(ge=0, le=10)
     words: int = Field(ge=2, le=5000)
+    regions: int = Field(ge=1, le=6)
+    power: float = Field(gt=0, le=1)
     seed: int = Field(ge=0)

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from planes.compiled import compiled
 from planes.geometry import Array
 from planes.kdt import systems
-from planes.kdt.observations import MARGIN, Observer, crop
+from planes.kdt.observations import CANVAS, MARGIN, Observer, crop
 from planes.kdt.settings import VideoSettings
 
 _NARROWEST = 1e-20  # a kernel's width when most of a window's frames are one
@@ -21,6 +22,19 @@ def _jitters(count: int, rng: np.random.Generator) -> Array:
         steps = np.rint((np.arange(side) - side // 2) * (2 * MARGIN + 1) / side).astype(int)
         return np.array(sorted(((y, x) for y in steps for x in steps), key=lambda shift: np.hypot(*shift)))
     return np.vstack([[0, 0], rng.integers(-MARGIN, MARGIN + 1, (count - 1, 2))])
+
+
+def _turned(clip: Array, degrees: float) -> list[Array]:
+    """As it is and turned each way. Neighbouring frames are near copies, so the three share them out."""
+    if not degrees:
+        return [clip]
+    middle = ((CANVAS - 1) / 2,) * 2
+    turns = (cv2.getRotationMatrix2D(middle, angle, 1) for angle in (-degrees, 0, degrees))
+    shares = clip[: len(clip) // 3 * 3].reshape(-1, 3, CANVAS, CANVAS).swapaxes(0, 1)
+    return [
+        np.array([cv2.warpAffine(frame, turn, frame.shape, borderMode=cv2.BORDER_REFLECT) for frame in frames])
+        for turn, frames in zip(turns, shares, strict=True)
+    ]
 
 
 def _gram(centered: Array) -> Array:
@@ -64,10 +78,11 @@ class Templates:
 
     def __init__(self, canvases: Array, observer: Observer, settings: VideoSettings) -> None:
         self._settings, rng = settings, np.random.default_rng(settings.seed)
+        copies = [copy for clip in canvases for copy in _turned(clip, settings.turn_deg)]
         self.residuals = np.array(
-            [observer(crop(clip, *shift)) for clip in canvases for shift in _jitters(settings.crops, rng)]
+            [observer(crop(copy, *shift)) for copy in copies for shift in _jitters(settings.crops, rng)]
         )
-        self.clips = np.repeat(np.arange(len(canvases)), settings.crops)
+        self.clips = np.repeat(np.arange(len(canvases)), len(self.residuals) // len(canvases))
         means = self.residuals.mean(1)
         self.residuals -= means[:, None]
         self.means = means.astype(float)

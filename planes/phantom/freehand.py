@@ -33,7 +33,7 @@ class Recordings:
     searches: list[tuple[Clip, list[Interval]]] = field(default_factory=list)
 
 
-def _film(rng: np.random.Generator, look: Look, labels: Array, steps_mm: Array) -> Clip:
+def film(rng: np.random.Generator, look: Look, labels: Array, steps_mm: Array) -> Clip:
     """Labels are (time, beam, sample); speckle renews as the probe travels."""
     scanner = Scanner(rng, replace(look, midtone=look.midtone * rng.uniform(0.85, 1.15)), labels, steps_mm)
     grey = scanner.image(labels) + rng.normal(0, 1.5, labels.shape)
@@ -50,7 +50,7 @@ def _hand(rng: np.random.Generator, path: Array, width: float, wobble: float) ->
     return np.array([flat @ rotation(tilt).T.astype("f4") + at.astype("f4") for tilt, at in poses])
 
 
-def _pace(rng: np.random.Generator, frames: int) -> Array:
+def pace_of(rng: np.random.Generator, frames: int) -> Array:
     """From 0 to 1, at an uneven speed."""
     travelled = np.cumsum(np.exp(0.2 * smooth_noise(rng, (frames,), 25)))
     return (travelled - travelled[0]) / (travelled[-1] - travelled[0])
@@ -95,10 +95,14 @@ def _noodle_bowl(rng: np.random.Generator) -> tuple[Canvas, dict[str, Array]]:
     return bowl, targets
 
 
-def noodle_experiment(seed: int) -> Recordings:
-    """Three bowls and nine targets; six searches cross their target once, and three circle over it twice."""
+def noodle_experiment(seed: int, clean: bool = False) -> Recordings:
+    """Three bowls and nine targets; six searches cross their target once, and three circle over it twice.
+
+    `clean` leaves out the speckle, mottle, haze and shadows that differ from pass to pass.
+    """
     rng, made = np.random.default_rng([seed, 0x50BA]), Recordings()
     look = replace(draw_look(rng, "clinical"), midtone=0.17, shade=2.0, mottle=1.5, deepest=12.0)
+    look = replace(look, speckle=0, mottle=0, shade=0, haze=-80) if clean else look
     look.echo[[Tissue.CARTILAGE, Tissue.LUNG, Tissue.FASCIA]] = 1, 5, 10
     look.attenuation[[Tissue.CARTILAGE, Tissue.LUNG, Tissue.FASCIA]] = 0, 0.6, 0.6
     for letter in "ABC":
@@ -113,24 +117,24 @@ def _record_bowl(rng: np.random.Generator, letter: str, look: Look, made: Record
         points = _hand(rng, np.column_stack(np.broadcast_arrays(x, 0.0, z)), 60, 3)
         index = np.clip((points - bowl.low.astype("f4")) / bowl.step, 0, np.array(bowl.tissues.shape[::-1]) - 1)
         i, j, k = np.moveaxis(index.astype(np.int16), -1, 0)
-        return _film(rng, look, bowl.tissues[k, j, i], np.array([0.5, 60 / _PIXELS, 60 / _PIXELS]))
+        return film(rng, look, bowl.tissues[k, j, i], np.array([0.5, 60 / _PIXELS, 60 / _PIXELS]))
 
     twice = rng.choice(list(targets))
     for shape, (x, _, z) in targets.items():
         name = f"{letter}-{shape}"
-        stroke = (2 * _pace(rng, _TEMPLATE_FRAMES) - 1) * _REACH_MM * rng.uniform(0.8, 1.25)
+        stroke = (2 * pace_of(rng, _TEMPLATE_FRAMES) - 1) * _REACH_MM * rng.uniform(0.8, 1.25)
         made.templates[name] = record(x, z + rng.uniform(-2, 2) + stroke)
-        pace = _pace(rng, int(rng.integers(188, 323)))
+        pace = pace_of(rng, int(rng.integers(188, 323)))
         across, along = np.full(len(pace), x), 130 * pace - 65
         if shape == twice:
-            pace = _pace(rng, 322)
+            pace = pace_of(rng, 322)
             angle = 2 * np.pi * (1.42 * pace - 0.25)
             across, along = x - np.sign(x or 1) * 20 * (np.cos(angle) - 1), z + 22 * np.sin(angle)
         over = (np.abs(along - z) <= _REACH_MM) & (np.abs(across - x) < 18)
         made.searches.append((record(across, along), [(name, *run) for run in _runs(over)]))
         for low, high in ((-68, z - 14), (z + 14, 68)):
             made.background.append(
-                record(x + rng.uniform(-6, 6), low + (high - low) * _pace(rng, int(2.2 * (high - low))))
+                record(x + rng.uniform(-6, 6), low + (high - low) * pace_of(rng, int(2.2 * (high - low))))
             )
 
 
@@ -145,13 +149,11 @@ def fetal_experiment(seed: int, searches: int = 3) -> Recordings:
     lie, chest = rotation([0, 0, rng.normal(0, 0.6)]).astype("f4"), anatomy.fetus.chest_mm
 
     def sweep(low: float, high: float, frames: int) -> tuple[Clip, Array]:
-        heights = low + (high - low) * _pace(rng, frames)
+        heights = low + (high - low) * pace_of(rng, frames)
         points = _hand(rng, heights[:, None] * [0, 0, 1], 1.3, 0.04) @ lie.T
         moments = rng.random() + np.arange(frames) * _FRAME_MS / rng.uniform(375, 500)
         labels = np.array([anatomy.tissue(p, anatomy.motion(p), t) for p, t in zip(points, moments, strict=True)])
-        return _film(
-            rng, look, labels, chest * np.array([(high - low) / frames, 1.3 / _PIXELS, 1.3 / _PIXELS])
-        ), heights
+        return film(rng, look, labels, chest * np.array([(high - low) / frames, 1.3 / _PIXELS, 1.3 / _PIXELS])), heights
 
     for view, level in levels.items():
         made.templates[view] = sweep(level - _ON_SCREEN, level + _ON_SCREEN, _TEMPLATE_FRAMES)[0]

@@ -36,7 +36,7 @@ def enroll(
     background: Annotated[Path, Option(metavar="FOLDER", help="Clips that show no target.")],
     out: Annotated[Path, Option(metavar="FILE", help="The model file to write.")],
     false_alarm: Annotated[float, Option(help="The share of background windows that may be claimed.")] = 0.05,
-    method: Annotated[str, Option(help="default, intdyn, bowdyn, flow or mean-frame.")] = "default",
+    method: Annotated[str, Option(help="default, intdyn, bowdyn, bowdyn-regions, flow or mean-frame.")] = "default",
     force: o.Force = False,
 ) -> None:
     """Learn targets from template clips, and a threshold from background video."""

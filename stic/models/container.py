@@ -16,7 +16,7 @@ from stic.errors import InputError
 from stic.models.headers import Header
 from stic.models.migrations import upgraded
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SHIPPED = Path(__file__).parent
 _KEY = "stic-planes"
 

@@ -6,10 +6,14 @@ import numpy as np
 
 from planes.geometry import Array
 
+_VIDEO_BEFORE_4 = {"turn_deg": 0.0, "focus": 0.0, "regions": 1, "power": 1.0}
+
 
 def upgraded(arrays: dict[str, Array], header: dict[str, Any]) -> tuple[dict[str, Array], dict[str, Any]]:
     if header["kind"] == "embedding" and header["format_version"] == 1:
         return _embedding_1_to_2(arrays, header)
+    if header["kind"] == "video" and header["format_version"] < 4:
+        return arrays, header | {"settings": _VIDEO_BEFORE_4 | header["settings"]}
     return arrays, header
 
 
