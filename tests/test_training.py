@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -14,7 +15,9 @@ from planes.anatomy import window as w
 from planes.geometry import Plane
 from planes.heart import OWNERS, Landmark, Structure
 from planes.learning.descent import Schedule, descend
+from planes.learning.feed import batches, stacked
 from planes.learning.layers import Layer
+from planes.learning.muon import Muon
 from planes.metrics import is_right
 from planes.phantom import make_phantom
 from planes.views import SWEPT_NAMES, VIEW_NAMES
@@ -27,15 +30,35 @@ from tests.test_anatomy import EARLIER_MODEL
 from tests.test_find import assert_near
 
 
+@pytest.mark.parametrize("shape", [(6, 20), (20, 6)])
+def test_muon_steps_as_pytorchs_does(shape):
+    torch.manual_seed(0)
+    own, theirs = (torch.ones(shape, requires_grad=True) for _ in range(2))
+    optimisers = Muon([own], 0.1), torch.optim.Muon([theirs], 0.1, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        own.grad = theirs.grad = torch.randn(shape)
+        for optimiser in optimisers:
+            optimiser.step()
+    assert (own - theirs).norm() < 0.05 * (theirs - 1).norm()
+
+
+def noise(rng):
+    return (rng.random((1, 4, 4, 4), "f4"),)
+
+
+def test_helpers_draw_the_same_batches():
+    alone, helped = (list(batches(partial(stacked, noise, 2), Schedule(3, 0, 0), count)) for count in (0, 1))
+    assert len(alone) == 3 and not torch.equal(alone[0][0], alone[1][0])
+    assert all(torch.equal(one[0], other[0]) for one, other in zip(alone, helped, strict=True))
+
+
 def test_training_that_is_stopped_and_resumed_ends_as_if_it_never_was(monkeypatch, tmp_path):
     monkeypatch.setattr("planes.learning.descent._STEPS_A_CHECKPOINT", 3)
 
     def trained(schedule, stop=None):
         torch.manual_seed(0)
-        network = Layer(1, 4)
-        losses = descend(
-            network, lambda rng: (rng.random((1, 4, 4, 4), "f4"),), lambda out: (out - 1).abs().mean(), 2, schedule
-        )
+        network, drawn = Layer(1, 4), batches(partial(stacked, noise, 2), schedule)
+        losses = descend(network, drawn, lambda out: (out - 1).abs().mean(), schedule)
         return len(list(islice(losses, stop))), network.kernel
 
     schedule = Schedule(8, 0.01, 0, keep=lambda state: torch.save(state, tmp_path / "state"))

@@ -17,7 +17,7 @@ _ODDS_GAIN = 3.0  # a landmark's odds must come to span many orders
 class AnatomyNetwork(Network):
     """(batch, 3, 64, 64, 64) in; the fine cells' names and the coarse cells' channels out, joined but in training."""
 
-    side = w.SIDE
+    input_shape = (cubes.CHANNELS, w.SIDE, w.SIDE, w.SIDE)
     gains: Tensor
 
     def __init__(self) -> None:

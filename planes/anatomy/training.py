@@ -1,6 +1,7 @@
 """Train the anatomy network from nothing, or fine-tune it. Needs the `train` extra."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from planes.anatomy.network import AnatomyNetwork
 from planes.anatomy.samples import ABSENT, PRESENT, Example, draw_sample
 from planes.geometry import Array
 from planes.learning.descent import Schedule, descend
+from planes.learning.feed import batches, stacked
 
 _BATCH = 4
 _SCORED_CELLS = 3  # one fine cell in so many is scored; its neighbours would say much the same
@@ -73,4 +75,4 @@ def train(
     def sample(rng: np.random.Generator) -> tuple[Array, ...]:
         return draw_sample(rng, draw(rng))
 
-    return descend(network, sample, _loss, _BATCH, schedule)
+    return descend(network, batches(partial(stacked, sample, _BATCH), schedule), _loss, schedule)

@@ -1,1 +1,1 @@
-"""What the 3D networks share for training."""
+"""What the networks share for training."""

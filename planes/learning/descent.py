@@ -1,18 +1,18 @@
-"""The training loop of the 3D networks, which can be stopped and taken up again. Needs the `train` extra."""
+"""The training loop of the networks, which can be stopped and taken up again. Needs the `train` extra."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from planes import networks
-from planes.geometry import Array
+from planes.learning.muon import Muon
 
 State = dict[str, Any]
+Batch = tuple[Tensor, ...]  # the input, and then what the loss takes after the network's output
 _STEPS_A_CHECKPOINT = 250
 
 
@@ -32,31 +32,24 @@ class Schedule:
 
 
 def descend(
-    network: nn.Module,
-    sample: Callable[[np.random.Generator], tuple[Array, ...]],
-    loss_of: Callable[..., Tensor],
-    batch: int,
-    schedule: Schedule,
+    network: nn.Module, batches: Iterator[Batch], loss_of: Callable[..., Tensor], schedule: Schedule
 ) -> Iterator[float]:
-    """Yields each step's loss. A `sample` is the input, and then what `loss_of` takes after the network's output."""
+    """Takes a batch for each step that is still to do, and yields its loss."""
     device = networks.best_device()
     network.to(device).train()
     named = dict(network.named_parameters())
     matrices = [named.pop(name) for name in list(named) if name.endswith(("kernel", "whole.2.weight"))]
-    optimisers = [
-        torch.optim.Muon(matrices, schedule.rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(named.values(), schedule.rate, weight_decay=0),
-    ]
+    optimisers = [Muon(matrices, schedule.rate), torch.optim.AdamW(named.values(), schedule.rate, weight_decay=0)]
     parts: list[Any] = [network, *optimisers]
     for part, state in zip(parts, schedule.resumed["parts"] if schedule.resumed else (), strict=False):
         part.load_state_dict(state)
 
-    for step, share in islice(enumerate(networks.learning_rates(schedule.steps), 1), schedule.done, None):
-        rng = np.random.default_rng([schedule.seed, step])
-        columns = zip(*(sample(rng) for _ in range(batch)), strict=True)
-        inputs, *targets = (torch.from_numpy(np.stack(column)).to(device) for column in columns)
+    shares = islice(enumerate(networks.learning_rates(schedule.steps), 1), schedule.done, None)
+    for (step, share), batch in zip(shares, batches, strict=False):
+        inputs, *targets = (part.to(device) for part in batch)
+        layout = torch.channels_last_3d if inputs.ndim == 5 else torch.channels_last
         with networks.fast_precision(device):
-            outputs = network(inputs.contiguous(memory_format=torch.channels_last_3d))
+            outputs = network(inputs.contiguous(memory_format=layout))
         loss = loss_of(outputs, *targets)
         network.zero_grad()
         loss.backward()

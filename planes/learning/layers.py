@@ -1,4 +1,4 @@
-"""The parts of the 3D networks. Needs the `train` extra."""
+"""The parts of the networks, for volumes or, with two `axes`, for pictures. Needs the `train` extra."""
 
 from typing import ClassVar, Self
 
@@ -6,22 +6,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from planes import cubes, networks
+from planes import networks
 
 
 class Layer(nn.Module):
     """Convolution, normalisation and ReLU. The kernel is kept as a matrix, which is what Muon steps."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> None:
+    def __init__(self, inputs: int, outputs: int, kernel: int = 3, stride: int = 1, axes: int = 3) -> None:
         super().__init__()
-        self.shape, self.stride = (outputs, kernel, kernel, kernel, inputs), stride
-        self.kernel = nn.Parameter(torch.randn(outputs, kernel**3 * inputs) / (kernel**3 * inputs) ** 0.5)
-        self.norm: nn.BatchNorm3d | None = nn.BatchNorm3d(outputs, momentum=0.03)
+        self.shape, self.stride = (outputs, *[kernel] * axes, inputs), stride
+        self.kernel = nn.Parameter(torch.randn(outputs, kernel**axes * inputs) / (kernel**axes * inputs) ** 0.5)
+        self.convolve = functional.conv3d if axes == 3 else functional.conv2d
+        norm = nn.BatchNorm3d if axes == 3 else nn.BatchNorm2d
+        self.norm: nn.BatchNorm3d | nn.BatchNorm2d | None = norm(outputs, momentum=0.03)
         self.bias: nn.Parameter | None = None
 
     def forward(self, x: Tensor) -> Tensor:
-        kernel = self.kernel.view(self.shape).permute(0, 4, 1, 2, 3)
-        x = functional.conv3d(x, kernel, self.bias, self.stride, (self.shape[1] - 1) // 2)
+        kernel = self.kernel.view(self.shape).movedim(-1, 1)
+        x = self.convolve(x, kernel, self.bias, self.stride, (self.shape[1] - 1) // 2)
         return functional.relu(self.norm(x) if self.norm else x, inplace=True)
 
     @torch.no_grad()
@@ -34,19 +36,19 @@ class Layer(nn.Module):
 
 
 class Residual(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, axes: int = 3) -> None:
         super().__init__()
-        self.body = nn.Sequential(Layer(width, width), Layer(width, width))
+        self.body = nn.Sequential(Layer(width, width, axes=axes), Layer(width, width, axes=axes))
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.body(x)
 
 
 class Network(nn.Module):
-    side: ClassVar[int]  # of the cube that it sees
+    input_shape: ClassVar[tuple[int, ...]]  # of one sample
 
     def exported(self) -> bytes:
-        return networks.export(self.folded(), (1, cubes.CHANNELS, self.side, self.side, self.side))
+        return networks.export(self.folded(), (1, *self.input_shape))
 
     def folded(self) -> Self:
         """Merge the normalisation into the kernels, as a network is stored, run and fine-tuned."""

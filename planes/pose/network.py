@@ -15,7 +15,7 @@ _DENSE_GAIN = 0.3
 class PoseNetwork(Network):
     """(batch, 3, 48, 48, 48) in; (batch, channels, 12³) out, laid out as `window` says."""
 
-    side = w.SIDE
+    input_shape = (cubes.CHANNELS, w.SIDE, w.SIDE, w.SIDE)
     positions: Tensor
 
     def __init__(self, views: int) -> None:

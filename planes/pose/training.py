@@ -1,6 +1,7 @@
 """Train the pose network from nothing, or fine-tune it. Needs the `train` extra."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from torch.nn import functional
 
 from planes.geometry import Array
 from planes.learning.descent import Schedule, descend
+from planes.learning.feed import batches, stacked
 from planes.pose import window as w
 from planes.pose.network import PoseNetwork
 from planes.pose.samples import Example, draw_sample
@@ -43,4 +45,4 @@ def train(
     def sample(rng: np.random.Generator) -> tuple[Array, ...]:
         return draw_sample(rng, draw(rng), views, _CLOSE_SHARE)
 
-    return descend(network, sample, _loss, _BATCH, schedule)
+    return descend(network, batches(partial(stacked, sample, _BATCH), schedule), _loss, schedule)

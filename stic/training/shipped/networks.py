@@ -25,6 +25,11 @@ def _keep(path: Path, state: State) -> None:
         torch.save(state, draft)
 
 
+def resumable(checkpoint: Path, steps: int) -> Schedule:
+    resumed = torch.load(checkpoint, "cpu", weights_only=True) if checkpoint.exists() else None
+    return Schedule(steps, RATE, SEED, resumed, partial(_keep, checkpoint))
+
+
 def trained(scans: Scans, cache: Path, name: str) -> bytes:
     """The graph of the network of this name."""
 
@@ -32,9 +37,7 @@ def trained(scans: Scans, cache: Path, name: str) -> bytes:
         example = scans.draw(rng)
         return Example(example.volume, example.layout.heart_frame, {})
 
-    checkpoint = cache / f"{name}.checkpoint"
-    resumed = torch.load(checkpoint, "cpu", weights_only=True) if checkpoint.exists() else None
-    schedule = Schedule(STEPS[name], RATE, SEED, resumed, partial(_keep, checkpoint))
+    schedule = resumable(cache / f"{name}.checkpoint", STEPS[name])
     torch.manual_seed(SEED)
     network = PoseNetwork(views=0) if name == "pose" else AnatomyNetwork()
     if isinstance(network, PoseNetwork):

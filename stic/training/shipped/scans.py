@@ -32,11 +32,11 @@ _FILLINGS = (Tissue.LIVER, Tissue.LUNG, Tissue.THYMUS, Tissue.MEDIASTINUM)
 _SIZES = {"wide": (108, 88, 100), "narrow": (108, 88, 100), "tight": (84, 72, 80)}
 
 
-def scan_of(seed: int, hearts: Path | None = None, style: str | None = None) -> Phantom:
+def anatomy_of(seed: int, hearts: Path | None) -> Anatomy:
     """Without the folder of real `hearts`, every heart is a drawn one."""
     family = seed, _FAMILY
     rng = stream(family, "recipe")
-    filling = Tissue(rng.choice(_FILLINGS))
+    filling = Tissue(int(rng.choice(_FILLINGS)))
     if rng.random() < _REAL_SHARE and hearts:
         fetus = Fetus.drawn(family, False, rng.uniform(1.2, 2))
         anatomy = Anatomy(fetus, shapes.read_shape(hearts, int(rng.choice(_HEARTS))))
@@ -47,6 +47,12 @@ def scan_of(seed: int, hearts: Path | None = None, style: str | None = None) -> 
     if rng.random() < _ERASED_SHARE:
         parts = rng.integers(Structure.AORTA, Structure.SPINE, rng.integers(1, 5))
         erase(anatomy, [Structure(part) for part in parts], filling)
+    return anatomy
+
+
+def scan_of(seed: int, hearts: Path | None = None, style: str | None = None) -> Phantom:
+    family, anatomy = (seed, _FAMILY), anatomy_of(seed, hearts)
+    rng = stream(family, "scanner")
     drawn_style = str(rng.choice(["clinical", "harsh", "arbitrary"], p=[0.33, 0.42, 0.25]))
     crop = str(rng.choice(list(_SIZES), p=[0.68, 0.08, 0.24]))
     return acquire(family, anatomy, _SIZES[crop], 1, style or drawn_style, rng.random() < 0.35, crop)
