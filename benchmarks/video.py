@@ -93,8 +93,9 @@ def lungs(seed):
     for method, changes in [*DEFAULTS, *((method, {}) for method in PAPERS)]:
         print(method, changes or "", "on a person that it has not seen:")
         lung_trials(clips, seed, True, CONDITIONS if (method, changes) == DEFAULTS[0] else PLAIN, method, **changes)
-    print("default, with one person's clips on both sides:")
-    lung_trials(clips, seed, False, PLAIN)
+    for by_person, title in ((True, "on a person that it has not seen"), (False, "with people on both sides")):
+        print(f"default, {title}, in more splits:")
+        lung_trials(clips, seed, by_person, PLAIN, splits=24)
     print("default, from the first 40 frames:")
     lung_trials(clips, seed, True, PLAIN, template=40)
 

@@ -16,6 +16,10 @@ class Session:
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     @property
+    def input_shape(self) -> tuple[int, ...]:
+        return tuple(self._session.get_inputs()[0].shape[1:])
+
+    @property
     def output_shape(self) -> tuple[int, ...]:
         return tuple(self._session.get_outputs()[0].shape[1:])
 

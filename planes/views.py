@@ -206,6 +206,31 @@ VIEW_NAMES = tuple(view.name for view in VIEWS)
 READING_ORDER = ("TAS", "A4C", "A5C", "LVOT", "RVOT", "TVV", "3VT", "AORTIC-ARCH", "DUCTAL-ARCH", "BICAVAL")
 TITLES = {view.name: view.title for view in VIEWS}
 SWEPT_NAMES = tuple(view.name for view in SWEPT_VIEWS)
+_BY_NAME = {view.name: view for view in VIEWS}
+
+
+class Still(NamedTuple):
+    """What a 2D picture is called by a view's name: its plane, and those turned up to a `share` of the way `towards`
+    another's. Sonographers tilt the probe only as far as they must to open an outflow tract.
+
+    `in_sononet` is the number of SonoNet's class that takes it in, for a view of the outflow tracts.
+    """
+
+    view: View
+    in_sononet: int | None = None
+    towards: View | None = None
+    share: float = 0.0
+
+
+STILLS = (
+    Still(_BY_NAME["A4C"]),
+    Still(_BY_NAME["TVV"], 0),
+    Still(_BY_NAME["TAS"]),
+    Still(_BY_NAME["LVOT"], 9, _BY_NAME["A5C"], 1.0),
+    Still(_BY_NAME["RVOT"], 11, _BY_NAME["TVV"], 0.65),
+    Still(_BY_NAME["3VT"], 0),
+)
+STILL_NAMES = tuple(still.view.name for still in STILLS)
 
 _DIGITS = {"THREE": "3", "FOUR": "4", "FIVE": "5"}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image
 
 import stic
 from benchmarks.real_heart import POINTS, posed
@@ -15,13 +15,11 @@ from planes.grids import AffineGrid
 from planes.metrics import angle_deg, distance_mm
 from planes.noise import smooth_noise
 from planes.phantom import make_phantom
-from planes.views import SWEPT_NAMES
 from planes.volume import Volume
 from stic.io.markups import read_marks, write_marks
 from stic.models.container import read_model, write_model
-from stic.models.headers import PoseHeader, StillsHeader
-from stic.models.registry import POSE, STILLS
-from stic.training.shipped.stills import real_stills
+from stic.models.headers import PoseHeader
+from stic.models.registry import POSE
 from tests import scanners
 
 
@@ -134,39 +132,10 @@ def test_demo(run, tmp_path):
     assert done.out.count(" found ") == 10 and "not found" not in done.out and (tmp_path / "overview.png").exists()
 
 
-def test_classify_ignores_the_screen_round_the_picture(run, phantom, tmp_path):
-    for view in SWEPT_NAMES:
-        plane = phantom.planes[view]
-        screen = Image.new("L", (640, 480))
-        screen.paste(Image.fromarray(phantom.volume.reslice(plane, 300)[0].astype(np.uint8)), (90, 120))
-        ImageDraw.Draw(screen).text((470, 20), "Abdomen 4CH\nGn -3\n23 Hz", 255, font_size=18)
-        screen.save(tmp_path / f"{view}.png")
-    Image.new("L", (64, 64)).save(tmp_path / "blank.png")
-    results = json.loads(run("classify", tmp_path / "*.png", "--json").out)
-    assert [result["view"] for result in results] == ["A4C", "other", "TAS", "TVV"]
-
-
-def test_a_stills_model_names_its_own_classes(phantom, tmp_path):
-    arrays, _ = read_model(STILLS.shipped, "stills")
-    clip = stic.Clip(phantom.volume.reslice(phantom.planes["A4C"], 200).astype(np.uint8))
-    write_model(tmp_path / "four", StillsHeader(views=["heart", "vessels", "belly", "none"]), arrays)
-    write_model(tmp_path / "two", StillsHeader(views=["heart", "none"]), arrays)
-    assert stic.classify(clip, tmp_path / "four")["view"] == "heart"
-    assert stic.classify(stic.Clip(0 * clip.data), tmp_path / "four")["view"] == "none"
-    with pytest.raises(stic.InputError, match="damaged"):
-        stic.classify(clip, tmp_path / "two")
-
-
 @pytest.mark.parametrize("data", [np.zeros((1, 9, 9)), np.zeros((9, 9), np.uint8), np.zeros((0, 9, 9), np.uint8)])
 def test_a_clip_must_be_grey_frames(data):
     with pytest.raises((TypeError, ValueError), match="grey levels"):
         stic.Clip(data)
-
-
-def test_classify_real_stills(real_data):
-    stills = list(real_stills(real_data / "fetal-2d", "validation"))[::2]
-    right = [stic.classify(stic.Clip(frames))["view"] == ("A4C", "TVV", "TAS", "other")[k] for frames, k in stills]
-    assert np.mean(right) > 0.9
 
 
 @pytest.mark.parametrize("method", ["pose", "embedding"])

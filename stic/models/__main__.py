@@ -1,4 +1,4 @@
-"""Rebuild a shipped model. Needs the `rebuild` extra."""
+"""Rebuild a shipped model. Needs the `train` extra."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -14,7 +14,9 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="default: replace the shipped file")
     parser.add_argument("--stills", type=Path, help="for stills: the folder of clinical stills, with labels.csv")
     parser.add_argument("--cache", type=Path, default=Path(".stic-cache"), help="for scans, checkpoints and features")
-    parser.add_argument("--hearts", type=Path, help="for pose: the folder of HVSMR-2.0's label maps")
+    parser.add_argument("--hearts", type=Path, help="for pose and stills: the folder of HVSMR-2.0's label maps")
+    parser.add_argument("--chests", type=Path, help="for stills: the folder of four-chamber stills, with ellipses.csv")
+    parser.add_argument("--sononet", type=Path, help="for stills: SonoNet-16 as an ONNX file")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     out = options.out or SHIPPED / f"{options.name}.safetensors"
@@ -24,7 +26,11 @@ def main() -> None:
     elif options.name == "embedding":
         embedding.build(out, options.cache, Workers(options.jobs))
     else:
-        stills.build(out, options.stills or parser.error("stills needs --stills FOLDER"))
+        paths = options.stills, options.chests, options.hearts, options.sononet
+        if not all(paths):
+            parser.error("stills needs --stills, --chests, --hearts and --sononet")
+        sources = stills.Sources(*(path.absolute() for path in paths))
+        stills.build(out, sources, options.cache.absolute(), Workers(options.jobs))
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def stored_header(path: Path) -> dict[str, Any]:
         newer = header["format_version"] > FORMAT_VERSION
     except FileNotFoundError:
         raise InputError(f"{path}: no such model file. Check the path.") from None
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError):
+    except SafetensorError, OSError, KeyError, TypeError, ValueError:
         raise InputError(f"{path}: not a stic-planes model, or damaged. Copy or train it again.") from None
     if newer:
         raise InputError(f"{path}: made by a newer stic-planes. Upgrade stic-planes to open it.")

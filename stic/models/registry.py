@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, cast
 
 from planes.finder import Finder
 from stic.errors import InputError
@@ -22,19 +22,16 @@ if TYPE_CHECKING:
     from planes.pose.model import PoseModel
     from planes.stills.classifier import StillClassifier
 
-AnyHeader = TypeVar("AnyHeader", bound=Header, covariant=True)
-AnyModel = TypeVar("AnyModel", covariant=True)
-
 
 @dataclass(frozen=True)
-class Stored(Generic[AnyHeader, AnyModel]):
+class Stored[AnyHeader: Header, AnyModel]:
     path: Path
     header: AnyHeader
     model: AnyModel
 
 
 @dataclass(frozen=True)
-class Kind(Generic[AnyHeader, AnyModel]):
+class Kind[AnyHeader: Header, AnyModel]:
     """`trainer` names a function of `stic.training`, which is above this package and so looks it up itself."""
 
     header: type[AnyHeader]
@@ -67,31 +64,33 @@ class Kind(Generic[AnyHeader, AnyModel]):
 
 
 @lru_cache(4)
-def _kept(kind: Kind[AnyHeader, AnyModel], path: Path, _stamp: object) -> Stored[AnyHeader, AnyModel]:
+def _kept[AnyHeader: Header, AnyModel](
+    kind: Kind[AnyHeader, AnyModel], path: Path, _stamp: object
+) -> Stored[AnyHeader, AnyModel]:
     return kind.open(path)
 
 
-def _pose(header: PoseHeader, arrays: Arrays) -> "AnatomyModel | PoseModel":
+def _pose(header: PoseHeader, arrays: Arrays) -> AnatomyModel | PoseModel:
     from planes.anatomy.model import GRAPH, AnatomyModel
     from planes.pose.model import PoseModel
 
     return AnatomyModel(header.views, arrays) if GRAPH in arrays else PoseModel(header.views, arrays)
 
 
-def _embedding(header: EmbeddingHeader, arrays: Arrays) -> "EmbeddingModel":
+def _embedding(header: EmbeddingHeader, arrays: Arrays) -> EmbeddingModel:
     from planes.embedding.model import EmbeddingModel
     from planes.embedding.settings import Settings
 
     return EmbeddingModel(Settings(**header.settings), header.views, arrays, witness=POSE.shared().model)
 
 
-def _stills(header: StillsHeader, arrays: Arrays) -> "StillClassifier":
+def _stills(header: StillsHeader, arrays: Arrays) -> StillClassifier:
     from planes.stills.classifier import StillClassifier
 
-    return StillClassifier(arrays["graph"], header.views)
+    return StillClassifier(header.views, arrays)
 
 
-def _video(header: VideoHeader, arrays: Arrays) -> "VideoModel":
+def _video(header: VideoHeader, arrays: Arrays) -> VideoModel:
     from planes.kdt.localizer import VideoModel
     from planes.kdt.settings import VideoSettings
 
@@ -110,7 +109,7 @@ VIDEO = Kind(VideoHeader, _video)
 
 Method = Kind[ViewsHeader, Finder]
 StoredFinder = Stored[ViewsHeader, Finder]
-METHODS: dict[str, Method] = {kind.name: kind for kind in (POSE, EMBEDDING)}
+METHODS = {kind.name: cast(Method, kind) for kind in (POSE, EMBEDDING)}
 DEFAULT_METHOD = POSE.name
 
 
@@ -128,7 +127,7 @@ class FinderFile:
     header: ViewsHeader
 
     @classmethod
-    def of(cls, method: str | None = None, model: PathLike | None = None) -> "FinderFile":
+    def of(cls, method: str | None = None, model: PathLike | None = None) -> FinderFile:
         """As --method and --model choose it."""
         default = method_named(method or DEFAULT_METHOD)
         path = Path(model or default.shipped).absolute()

@@ -16,6 +16,9 @@ from stic import files
 if TYPE_CHECKING:
     from planes.kdt.events import Event
     from planes.kdt.localizer import Window
+    from planes.stills.timeline import Pass
+
+_CONFIDENCE_EDGES = (0.3, 0.5, 0.7, 0.9)
 
 
 @contextmanager
@@ -28,7 +31,7 @@ def _figure(path: Path, width: float, panels: int = 1) -> Iterator[Any]:
             figure.savefig(draft, format="png")
 
 
-def timeline(path: Path, windows: Sequence["Window"], events: Sequence["Event"], threshold: float) -> None:
+def timeline(path: Path, windows: Sequence[Window], events: Sequence[Event], threshold: float) -> None:
     with _figure(path, 10) as axes:
         axes.plot([w.frame for w in windows], [w.distance if w.signal else np.nan for w in windows], color="0.2")
         axes.axhline(threshold, color="C3", linestyle="--", label="threshold")
@@ -43,6 +46,19 @@ def timeline(path: Path, windows: Sequence["Window"], events: Sequence["Event"],
             axes.plot(silent, [threshold] * len(silent), "x", color="0.6", label="no signal")
         axes.set(xlabel="Frame", ylabel="Distance to the nearest template")
         axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def views_over_time(path: Path, chances: Mapping[str, Array], passes: Sequence[Pass]) -> None:
+    """A band for each class, as high as its probability, with each pass shaded and its best frame marked."""
+    with _figure(path, 10) as axes:
+        for row, (name, chance) in enumerate(chances.items()):
+            own, colour = [one for one in passes if one.view == name], f"C{row}"
+            axes.plot(0.9 * chance - row, color=colour, linewidth=1)
+            spans = [(one.start_frame - 0.5, one.end_frame - one.start_frame + 1) for one in own]
+            axes.broken_barh(spans, (-row, 0.9), color=colour, alpha=0.25, linewidth=0)
+            axes.vlines([one.best_frame for one in own], -row, 0.9 - row, color="black", linewidth=1)
+        axes.set_yticks(0.45 - np.arange(len(chances)), list(chances))
+        axes.set(xlabel="Frame", title="Each view's probability, passes (shaded) and best frames (black)")
 
 
 def precision_recall(path: Path, curves: Mapping[str, tuple[Array, Array]]) -> None:
@@ -65,3 +81,19 @@ def errors(path: Path, views: Mapping[str, Array]) -> None:
             axes.set(xlabel=label, xlim=(0, limit), ylim=(0, 1.02))
         panels[0].set_ylabel("Share of labelled views within")
         panels[1].legend(frameon=False, loc="lower right")
+
+
+def calibration(path: Path, confidences: Array, is_right: Array) -> None:
+    """The share of claimed planes that were right, by their confidence, with the counts."""
+    with _figure(path, 4.4) as axes:
+        axes.plot([0, 1], [0, 1], color="0.7", linestyle="--")
+        bins = np.digitize(confidences, _CONFIDENCE_EDGES)
+        for own in (bins == number for number in np.unique(bins)):
+            at = confidences[own].mean(), is_right[own].mean()
+            axes.plot(*at, "o", color="C0", clip_on=False)
+            axes.annotate(
+                f"{is_right[own].sum():.0f} of {own.sum()}", at, (-6, 4), textcoords="offset points", ha="right"
+            )
+        axes.set(
+            xlabel="Mean confidence", ylabel="Share of claimed planes that were right", xlim=(0, 1), ylim=(0, 1.06)
+        )

@@ -1,97 +1,68 @@
-"""The recipe of the shipped 2D classifier: clinical stills, and phantom slices on and off the planes."""
+"""The recipe of the shipped 2D classifier. Needs the `train` extra."""
 
-from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import torch
 
-from planes.geometry import Array, Plane, random_rotation, rotation
-from planes.heart import USUAL_SPAN_MM
-from planes.metrics import angle_deg, distance_mm
-from planes.stills.classifier import OTHER, framed
-from planes.support import Support
-from planes.views import FOUR_CHAMBER, SWEPT_NAMES
-from planes.volume import Volume
-from stic.io import load_clip
-from stic.io.table import read_table
+from planes.phantom.slices import WIDTH
+from planes.stills import training
+from planes.stills.balance import balance
+from planes.stills.classifier import CLASSES
+from planes.stills.collage import Mix, Stock
+from planes.stills.framing import cut_out
+from planes.stills.network import StillNetwork
+from stic.cores import allotted_cores
+from stic.datasets import shapes
 from stic.models.container import write_model
 from stic.models.headers import StillsHeader, Training
+from stic.parallel import Workers
 from stic.progress import track
-from stic.training.shipped.scans import scan_of
+from stic.training.shipped import networks, pictures, sononet
 
-CLASSES = (*SWEPT_NAMES, OTHER)
-STEPS, FETUSES, SEED = 1600, 220, 0
-_STORED = 160  # pixels across a training picture, before it is augmented
-
-
-def real_stills(folder: Path, split: str) -> Iterator[tuple[Array, int]]:
-    """Frames and class numbers, from the folder's labels.csv (file, view, split)."""
-    for row in read_table(folder / "labels.csv", ["file", "view", "split"]).rows:
-        if row["split"] == split:
-            yield load_clip(folder / row["file"]).data, CLASSES.index(row["view"])
+FETUSES, BATCH = 400, 48
+# Steps, and what they are on. Clinical stills are learned soonest, so they then make way for harder pictures.
+LESSONS = ((6000, Mix(0.24, 0.22, 0)), (5000, Mix(0.15, 0.15, 0.08)))
+_RANGING_STEP = 12  # one clinical still in so many sets the second network's ranges
 
 
-def off_plane(rng: np.random.Generator, volume: Volume, planes: dict[str, Plane]) -> Iterator[Plane]:
-    """Endless slices through the scanned chest that are clearly none of `planes`."""
-    four, support = planes[FOUR_CHAMBER.name], Support(volume)
-    span = four.size_mm or USUAL_SPAN_MM
-    for _ in range(200):
-        turn = random_rotation(rng) if rng.random() < 0.5 else rotation(rng.normal(0, 0.4, 3))
-        center = four.center_mm + rng.normal(0, 0.06 * span, 3) + rng.normal(0, 0.2 * span) * (turn @ four.normal)
-        plane = Plane(center, turn @ four.normal, turn @ four.x_axis, size_mm=span)
-        far = all(angle_deg(p, plane) > 30 or distance_mm(p, plane) > 0.11 * span for p in planes.values())
-        if far and support.coverage(plane) > 0.8:
-            yield plane
+@dataclass(frozen=True)
+class Sources:
+    stills: Path
+    chests: Path
+    hearts: Path
+    sononet: Path
 
 
-def picture(rng: np.random.Generator, volume: Volume, plane: Plane) -> Array:
-    width = (plane.size_mm or USUAL_SPAN_MM) * rng.uniform(0.9, 1.5)
-    return volume.reslice(plane, _STORED, width / _STORED)[:1].astype(np.uint8)
+def _first_network(stock: Stock, cache: Path, cores: int) -> bytes:
+    torch.manual_seed(networks.SEED)
+    network = StillNetwork()
+    for number, (steps, mix) in enumerate(LESSONS):
+        schedule = networks.resumable(cache / f"stills-{number}.checkpoint", steps)
+        schedule = replace(schedule, seed=number, rate=schedule.rate / (1 + number))
+        losses = training.train(network, stock, mix, BATCH, schedule, helpers=cores // 2)
+        for _ in track(losses, "Training", schedule.steps - schedule.done):
+            pass
+    torch.manual_seed(networks.SEED)
+    balance(network, stock)
+    return network.exported()
 
 
-def phantom_slices(seed: int, twice: Collection[str] = ()) -> Iterator[tuple[Array, int]]:
-    """The views in `twice` are sliced again, to make up for the clinical stills that they lack."""
-    rng = np.random.default_rng(seed)
-    for example in (scan_of(2 * seed, style="clinical"), scan_of(2 * seed + 1, style="harsh")):
-        support, labels = Support(example.volume), example.labels
-        planes = {view: plane for view in SWEPT_NAMES if isinstance(plane := labels[view], Plane)}
-        for view, plane in [*planes.items(), *((view, planes[view]) for view in twice if view in planes)]:
-            turn = rotation(rng.normal(0, 0.06, 3))
-            near = Plane(
-                plane.center_mm + rng.normal(0, 0.4, 3), turn @ plane.normal, plane.x_axis, size_mm=plane.size_mm
-            )
-            if support.coverage(near) > 0.8:
-                yield picture(rng, example.volume, near), CLASSES.index(view)
-        swept = {view: plane for view, plane in example.planes.items() if view in SWEPT_NAMES}
-        for _, plane in zip(range(4), off_plane(rng, example.volume, swept), strict=False):
-            yield picture(rng, example.volume, plane), CLASSES.index(OTHER)
-
-
-def build(out: Path, stills: Path) -> None:
-    import torch
-    from huggingface_hub import hf_hub_download
-    from safetensors.torch import load_file
-
-    from planes.stills import training
-
-    torch.manual_seed(SEED)
-    network = training.StillNetwork(
-        load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")), len(CLASSES)
-    )
-    clinical = list(real_stills(stills, "train"))
-    lacking = [view for view in SWEPT_NAMES if CLASSES.index(view) not in {number for _, number in clinical}]
-    slices = (pair for seed in track(range(FETUSES), "Slicing phantoms") for pair in phantom_slices(seed, lacking))
-    groups = []
-    for source in (clinical, slices):
-        squares, classes = zip(*((framed(frames, _STORED)[0], number) for frames, number in source), strict=True)
-        groups.append((np.array(squares), np.array(classes)))
-    for _ in track(training.train(network, groups, STEPS, SEED), "Training", STEPS):
-        pass
+def build(out: Path, sources: Sources, cache: Path, workers: Workers) -> None:
+    """The slices and a checkpoint stay in `cache`, so that a run that was stopped goes on from there."""
+    ranging = [cut_out(frames)[0] for frames, _ in pictures.clinical_stills(sources.stills, "train")][::_RANGING_STEP]
+    second = sononet.second_network(sources.sononet, ranging)
+    arrays = pictures.clinical_stock(sources.stills, sources.chests)
+    arrays |= pictures.simulated_stock(FETUSES, sources.hearts, cache, workers)
+    stock = Stock(simulated_width=WIDTH, **{name: torch.from_numpy(array) for name, array in arrays.items()})
+    graph = _first_network(stock, cache, workers.jobs or allotted_cores())
     learned_from = Training(
-        stills=len(groups[0][0]),
-        phantom_slices=len(groups[1][0]),
-        credit="FETAL_PLANES_DB, Burgos-Artizzu et al., Sci Rep 10, 10200 (2020), CC BY 4.0; "
-        "started from timm/resnet18.a1_in1k (Wightman et al., 2021), Apache-2.0",
+        stills=len(stock.clinical) + len(stock.chests),
+        phantom_slices=len(stock.simulated),
+        credit=". ".join([pictures.CREDIT, shapes.CREDIT, sononet.CREDIT]),
     )
-    header = StillsHeader(views=CLASSES, seed=SEED, settings={"steps": STEPS}, training=learned_from)
-    write_model(out, header, {"graph": np.frombuffer(training.export(network), np.uint8)})
+    header = StillsHeader(
+        views=CLASSES, seed=networks.SEED, settings={"steps": sum(steps for steps, _ in LESSONS)}, training=learned_from
+    )
+    write_model(out, header, {"graph": np.frombuffer(graph, np.uint8)} | second)
