@@ -1,7 +1,5 @@
 """A beating volume and a 2D clip, each with its geometry."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from io import BytesIO
@@ -14,7 +12,7 @@ from planes.geometry import Array, Finding, NotFound, Plane, affine_from
 from planes.grids import AffineGrid, Grid
 
 _PREVIEW_PIXELS = 256
-_LONGEST_SCAN_CONVERTED = 256  # voxels a side, unless the caller sets their size
+LONGEST_SCAN_CONVERTED = 256  # voxels a side, unless the caller sets their size
 _LARGEST_PICTURE = 768  # pixels across, unless the caller sets the pixel size
 
 
@@ -129,11 +127,13 @@ class Volume:
             index = self.grid.to_index(lattice(affine, *size))
         return interpolate(np.moveaxis(self.data, 0, -1), index, dtype)
 
-    def picture_size(self, plane: Finding) -> tuple[int, float]:
-        """The pixel count and pixel size in mm that `reslice` uses by default."""
+    def picture_size(self, plane: Finding, size: int | None = None, pixel_mm: float | None = None) -> tuple[int, float]:
+        """The pixel count and pixel size in mm that `reslice` uses."""
         width = getattr(plane, "size_mm", None) or float(np.ptp(self.grid.bounds_mm, axis=0).max())
-        pixel_mm = max(float(self.spacing_mm.min()), width / _LARGEST_PICTURE)
-        return max(2, round(width / pixel_mm)), pixel_mm
+        finest = max(float(self.spacing_mm.min()), width / _LARGEST_PICTURE)
+        count = max(2, round(width / finest))
+        pixel_mm = pixel_mm or count * finest / (size or count)
+        return size or max(2, round(count * finest / pixel_mm)), pixel_mm
 
     def reslice(self, plane: Finding, size: int | None = None, pixel_mm: float | None = None) -> Array:
         """The plane's cine, float32 (time, row, column), with square pixels and the centre in the middle.
@@ -143,10 +143,8 @@ class Volume:
         """
         if isinstance(plane, NotFound):
             raise ValueError(f"cannot reslice: {plane}")
-        default_size, default_mm = self.picture_size(plane)
-        pixel_mm = pixel_mm or default_size * default_mm / (size or default_size)
-        size = size or max(2, round(default_size * default_mm / pixel_mm))
-        return np.ascontiguousarray(np.moveaxis(self.sample(plane.pixels(size, pixel_mm)), -1, 0))
+        points = plane.pixels(*self.picture_size(plane, size, pixel_mm))
+        return np.ascontiguousarray(np.moveaxis(self.sample(points), -1, 0))
 
     def reslice_flow(self, plane: Plane) -> Array | None:
         """The Doppler channel, if there is one, over the pixels that `reslice` gives by default; see `Flow.sample`."""
@@ -170,7 +168,7 @@ class Volume:
     def box(self, spacing_mm: ArrayLike | None = None) -> AffineGrid:
         """The upright grid round all of the volume."""
         low, high = self.grid.bounds_mm
-        finest = max(float(self.spacing_mm.min()), float((high - low).max()) / (_LONGEST_SCAN_CONVERTED - 1))
+        finest = max(float(self.spacing_mm.min()), float((high - low).max()) / (LONGEST_SCAN_CONVERTED - 1))
         steps = np.asarray(finest if spacing_mm is None else spacing_mm, float)
         nx, ny, nz = (int(n) + 1 for n in np.ceil((high - low) / steps - 1e-6))
         return AffineGrid.from_spacing((nx, ny, nz), steps, low)

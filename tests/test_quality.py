@@ -80,7 +80,7 @@ def test_no_heart_is_unusable():
 
 def test_a_problem_is_written_on_the_picture(phantom):
     plain, warned = (Cine.of(phantom.volume.phase(0), phantom.planes["A4C"], warning=text) for text in ("", "movement"))
-    assert np.array_equal(plain.frames, warned.frames) and plain.images[0] != warned.images[0]
+    assert np.array_equal(plain.cut.data, warned.cut.data) and plain.images[0] != warned.images[0]
 
 
 def test_the_real_heart_is_still_until_it_is_torn(real_data):

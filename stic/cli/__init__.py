@@ -19,6 +19,7 @@ _COMMANDS = (
     "find",
     "classify",
     "batch",
+    "export",
     "train",
     "evaluate",
     "experiment",

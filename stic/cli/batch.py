@@ -25,7 +25,8 @@ def batch(
     from stic.cli.output import note
     from stic.models.registry import FinderFile
     from stic.parallel import Workers
-    from stic.workflows.batch import SHEET, TABLE, run_batch
+    from stic.workflows.batch import SHEET, run_batch
+    from stic.workflows.batch_table import TABLE
 
     share = re.fullmatch(r"([0-9]+)/([1-9][0-9]*)", shard)
     if not share or int(share[1]) > int(share[2]):
@@ -35,6 +36,13 @@ def batch(
     failed = {row.volume: row.message for row in rows if row.status == "error"}
     for name, message in failed.items():
         note(f"stic: {name}: {message}")
-    counts = ", ".join(f"{count} {status}" for status, count in Counter(row.status for row in rows).items())
-    print(f"{len({row.volume for row in rows})} files. Views: {counts or 'none'}. See {out / TABLE} and {out / SHEET}")
+    outcomes = {row.volume: row.status if row.status in ("error", "skipped") else "done" for row in rows}
+    counts, complete = (
+        Counter(outcomes.values()),
+        outcomes.keys() - {row.volume for row in rows if row.status != "found"},
+    )
+    print(
+        f"{counts['done']} volumes done, {len(complete)} of them with every view; {counts['error']} failed, "
+        f"{counts['skipped']} other files skipped. See {out / TABLE} and {out / SHEET}"
+    )
     raise Exit(1 if failed else 0)

@@ -32,7 +32,7 @@ class Marker:
         return json.dumps(asdict(self))
 
     @classmethod
-    def read(cls, folder: Path) -> "Marker | None":
+    def read(cls, folder: Path) -> Marker | None:
         """None unless `stic batch` wrote here; another program may have a batch.json too."""
         with suppress(OSError, ValueError, TypeError):
             stored = json.loads((folder / MARKER).read_bytes())
@@ -67,12 +67,15 @@ class Record:
     digest: str = ""
     format_version: int = FORMAT_VERSION
 
+    def is_at(self, given_spacing: Spacing) -> bool:
+        return self.settings.given_spacing == (list(given_spacing) if given_spacing else None)
+
     def save(self, out: Path, entry: Entry) -> None:
         stored = asdict(replace(self, planes=[])) | {"planes": [finding_to_json(plane) for plane in self.planes]}
         files.write(result_folder(out, entry) / _RECORD, json.dumps(stored))
 
     @classmethod
-    def read(cls, out: Path, entry: Entry) -> "Record | None":
+    def read(cls, out: Path, entry: Entry) -> Record | None:
         """None if the volume's files have changed since, or a result is missing."""
         folder = result_folder(out, entry)
         try:
@@ -85,7 +88,7 @@ class Record:
             sources = source_files(entry.path)
             is_same = record.signature == files.signature(sources) or record.digest == files.digest(sources)
             return record if is_same and all((folder / name).is_file() for name in record.files) else None
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             return None
 
 

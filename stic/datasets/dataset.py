@@ -66,7 +66,7 @@ class Entry:
             matrix = scan.from_earlier_frame()
         return [found.moved(matrix) if isinstance(found, Plane) else found for found in findings]
 
-    def read_marks(self, path: Path) -> "dict[str, Mark]":
+    def read_marks(self, path: Path) -> dict[str, Mark]:
         """Of this volume, whichever release wrote them."""
         from stic.io.markups import read_marks
 

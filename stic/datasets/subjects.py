@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from planes.geometry import Finding, Plane
 from planes.support import Support
@@ -74,7 +74,7 @@ class PhantomSubject:
     def columns(self) -> Mapping[str, str]:
         return {}
 
-    def make(self) -> "Phantom":
+    def make(self) -> Phantom:
         from planes.phantom import make_phantom
 
         return make_phantom(self.seed, self.size, self.frames, self.style, self.any_rotation)
@@ -84,14 +84,14 @@ class PhantomSubject:
         return phantom.volume, exact_marks(phantom)
 
 
-Subject: TypeAlias = FileSubject | PhantomSubject
+type Subject = FileSubject | PhantomSubject
 
 
 def training_phantoms(count: int) -> list[PhantomSubject]:
     return [PhantomSubject(TRAINING_SEEDS + 1 + number) for number in range(count)]
 
 
-def exact_marks(phantom: "Phantom") -> dict[str, Mark]:
+def exact_marks(phantom: Phantom) -> dict[str, Mark]:
     return {
         view: Mark(label, "placed blind" if label else "absent", "phantom") for view, label in phantom.labels.items()
     }

@@ -112,8 +112,9 @@ def write_cine(
     title: str,
     history: PixelHistory = _UNSAID,
     study: str | None = None,
+    place: AffineGrid | None = None,
 ) -> None:
-    """A calibrated ultrasound multi-frame image of uint8 (time, row, column) frames."""
+    """A calibrated ultrasound multi-frame image of uint8 (time, row, column) frames, perhaps with their `place`."""
     header = _image(CineStorage, len(frames), frames.shape[1], frames.shape[2], history, study)
     region = _item(
         RegionSpatialFormat=1,
@@ -139,6 +140,9 @@ def write_cine(
             FrameTime=format_number_as_ds(float(frame_time_ms or 0)),  # zero: not recorded
         )
     )
+    if place:
+        header.ImagePositionPatient = _decimals(place.affine[:3, 3])
+        header.ImageOrientationPatient = _decimals((place.affine[:3, :2] / place.spacing_mm[:2]).T.ravel())
     _write(path, header, b"", frames)
 
 

@@ -37,7 +37,7 @@ def earlier_outputs(folder: Path, command: str, source: Path | str) -> list[str]
             case "video evaluate":
                 _summary(folder / "evaluation.json", "events_found", "false_alarms_per_minute")
                 return ["evaluation.json", "precision-recall.png"]
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         pass  # the summary is missing, or another program's
     return []
 

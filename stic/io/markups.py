@@ -161,7 +161,7 @@ def _read_file(path: Path) -> list[Mark]:
         raise
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path of the labels.") from None
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError:
         raise InputError(f"{path}: not a valid Slicer plane markups file. Save it again as .mrk.json.") from None
 
 

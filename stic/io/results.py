@@ -13,6 +13,7 @@ from stic import __version__
 
 FORMAT_VERSION = 2  # of every results file; at 1, planes were in the frames that releases up to 0.2.0 gave volumes
 _VECTORS = ("center_mm", "normal", "x_axis")
+GEOMETRY = [f"{name}_{axis}" for name in ("center", "normal", "x_axis") for axis in "xyz"]  # a plane's, in a table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,10 @@ class Result:
             "landmarks_mm": {name.value: point.tolist() for name, point in self.landmarks.items()},
             "quality": asdict(self.quality),
         } | asdict(self.provenance)
+
+
+def geometry_cells(plane: Plane) -> dict[str, float]:
+    return dict(zip(GEOMETRY, (*plane.center_mm, *plane.normal, *plane.x_axis), strict=True))
 
 
 def finding_to_json(finding: Finding) -> dict[str, Any]:

@@ -70,7 +70,7 @@ class _Files:
     open_file: Opener
 
     @classmethod
-    def of(cls, paths: Iterable[Path], stack: bool, open_file: Opener) -> "_Files":
+    def of(cls, paths: Iterable[Path], stack: bool, open_file: Opener) -> _Files:
         stills: dict[Path, Scan] = {}
         phases: dict[Path, Scan] = {}
         damage = None
@@ -284,5 +284,5 @@ def is_one_scan(paths: Sequence[Path], stack: bool, open_file: Opener) -> bool:
                 yield picture
 
         return found.agree(pictures()) and len(checksums) > 1
-    except (InputError, OSError):
+    except InputError, OSError:
         return False

@@ -17,6 +17,7 @@ _MOST_HEADING_LINES = 8  # a quoted heading may be wrapped
 _SEPARATORS = ",;\t|"
 _FENCE = "```"  # which ends a table that was copied from Markdown
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NEGATIVE = re.compile(r"-[0-9]+([.,][0-9]+)?([eE]-?[0-9]+)?")
 _PATH = re.compile(r"\w[./\\][A-Za-z]")  # every row names a file
 _KNOWN_COLUMNS = (
     *("volume", "labels", "diagnosis", "patient", "spacing", "stack", "reader"),
@@ -145,7 +146,8 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
     def safe(value: Any) -> Any:
         if isinstance(value, float):
             return "" if value != value else round(value, 6)
-        return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+        is_formula = isinstance(value, str) and _FORMULA.match(value) and not _NEGATIVE.fullmatch(value)
+        return f"'{value}" if is_formula else value
 
     text = io.StringIO()
     writer = csv.writer(text)

@@ -34,7 +34,7 @@ class Findings(dict[str, Finding]):
     quality: Quality
 
     @classmethod
-    def of(cls, volume: Volume, result: Result) -> "Findings":
+    def of(cls, volume: Volume, result: Result) -> Findings:
         findings = cls({found.view: shown_in(volume, found) for found in result.findings})
         findings.landmarks_mm = {name.value: point for name, point in result.landmarks.items()}
         findings.quality = result.quality
@@ -56,7 +56,7 @@ def shown_in(volume: Volume, finding: Finding) -> Finding:
     return plane
 
 
-def _tile(finding: Finding) -> "Image | None":
+def _tile(finding: Finding) -> Image | None:
     from stic.render import pictures
 
     if isinstance(finding, NotFound):

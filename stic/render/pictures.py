@@ -9,6 +9,7 @@ from math import ceil
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from planes.cuts import slab_grid
 from planes.geometry import Array, Finding, NotFound, Plane
 from planes.views import TITLES
 from planes.volume import Volume
@@ -17,7 +18,8 @@ TILE = 400
 # Colours of the slowest and the fastest flow, as scanners show them: red to yellow one way, blue to cyan the other.
 _POSITIVE_FLOW, _NEGATIVE_FLOW = ((170, 0, 0), (255, 230, 60)), ((0, 30, 170), (70, 230, 255))
 _FAINTEST_FLOW = 0.04  # of the full scale, under which flow is noise; at twice this it hides the tissue
-_UNKNOWN_FRAME_MS = 430  # for a whole beat, at 140 a minute
+USUAL_BEAT_MS = 430  # at 140 a minute
+SHORTEST_GIF_FRAME_MS = 20  # browsers slow any shorter one to 100
 
 
 def _write(image: Image.Image, at: tuple[float, float], text: str, anchor: str = "la") -> None:
@@ -25,16 +27,18 @@ def _write(image: Image.Image, at: tuple[float, float], text: str, anchor: str =
     ImageDraw.Draw(image).text(at, text, "white", font, anchor, stroke_width=1, stroke_fill="black")
 
 
-def annotated(frames: Array, pixel_mm: float, title: str, size: int = TILE, warning: str = "") -> list[Image.Image]:
+def annotated(
+    frames: Array, pixel_mm: float, title: str, size: int = TILE, warning: str = "", scale_bar: bool = True
+) -> list[Image.Image]:
     """Square frames, grey or in colour, enlarged to `size`, each with the title, a scale bar and any warning."""
     per_mm, margin = size / (frames.shape[2] * pixel_mm), size // 30
     bar_mm = max(length for length in (1, 5, 10, 20) if length == 1 or length * per_mm < size / 3)
     marks = Image.new("LA", (size, size))
     right, bottom = size - margin, size - margin
-    ImageDraw.Draw(marks).rectangle(
-        (right - round(bar_mm * per_mm), bottom - 3, right + 1, bottom + 1), "white", "black"
-    )
-    _write(marks, (right, bottom - 6), f"{bar_mm} mm", "rd")
+    if scale_bar:
+        top = bottom - max(3, size // 130)
+        ImageDraw.Draw(marks).rectangle((right - round(bar_mm * per_mm), top, right + 1, bottom + 1), "white", "black")
+        _write(marks, (right, top - 3), f"{bar_mm} mm", "rd")
     _write(marks, (margin, margin), title)
     _write(marks, (margin, bottom), warning and f"Limited: {warning}", "ld")
     grey, where = marks.split()
@@ -46,16 +50,15 @@ def annotated(frames: Array, pixel_mm: float, title: str, size: int = TILE, warn
 
 @dataclass(frozen=True)
 class Cine:
-    """A plane through the beat: uint8 (time, row, column) `frames` at the volume's resolution, and those as shown."""
+    """A plane through the beat: one slice at the volume's resolution, and its phases as shown."""
 
-    frames: Array
-    pixel_mm: float
+    cut: Volume
     images: list[Image.Image]
 
     @classmethod
-    def of(cls, volume: Volume, plane: Plane, title: str | None = None, size: int = TILE, warning: str = "") -> "Cine":
-        frames, pixel_mm = np.rint(volume.reslice(plane)).astype(np.uint8), volume.picture_size(plane)[1]
-        return cls(frames, pixel_mm, annotated(frames, pixel_mm, title or title_of(plane), size, warning))
+    def of(cls, volume: Volume, plane: Plane, title: str | None = None, size: int = TILE, warning: str = "") -> Cine:
+        cut = volume.resampled(slab_grid(plane, *volume.picture_size(plane)))
+        return cls(cut, annotated(cut.data[:, 0], cut.spacing_mm[0], title or title_of(plane), size, warning))
 
 
 def title_of(plane: Plane) -> str:
@@ -75,8 +78,8 @@ def with_flow(cine: Cine, volume: Volume, plane: Plane, warning: str = "") -> li
     strength = np.abs(flow)[..., None]
     slow, fast = (np.where(flow[..., None] > 0, *pair) for pair in zip(_POSITIVE_FLOW, _NEGATIVE_FLOW, strict=True))
     opacity = np.clip(strength / _FAINTEST_FLOW - 1, 0, 1)
-    blended = opacity * (slow + strength * (fast - slow)) + (1 - opacity) * cine.frames[..., None]
-    return annotated(np.rint(blended).astype(np.uint8), cine.pixel_mm, title_of(plane), warning=warning)
+    blended = opacity * (slow + strength * (fast - slow)) + (1 - opacity) * cine.cut.data[:, 0, ..., None]
+    return annotated(np.rint(blended).astype(np.uint8), cine.cut.spacing_mm[0], title_of(plane), warning=warning)
 
 
 def tile(volume: Volume, finding: Finding, title: str | None = None) -> Image.Image:
@@ -94,23 +97,23 @@ def missing(finding: NotFound, title: str | None = None) -> Image.Image:
 
 
 def sheet(tiles: Sequence[Image.Image], columns: int) -> Image.Image:
-    gap = 4
-    size = (TILE + gap) * columns - gap, (TILE + gap) * ceil(len(tiles) / columns) - gap
+    gap, side = 4, tiles[0].width
+    size = (side + gap) * columns - gap, (side + gap) * ceil(len(tiles) / columns) - gap
     whole = Image.new("L" if all(tile.mode == "L" for tile in tiles) else "RGB", size, "#464646")
     for index, image in enumerate(tiles):
-        whole.paste(image, (index % columns * (TILE + gap), index // columns * (TILE + gap)))
+        whole.paste(image, (index % columns * (side + gap), index // columns * (side + gap)))
     return whole
 
 
-def png(image: Image.Image) -> bytes:
-    image.save(buffer := io.BytesIO(), "PNG", compress_level=2)
+def png(image: Image.Image, dpi: int | None = None) -> bytes:
+    image.save(buffer := io.BytesIO(), "PNG", compress_level=2, dpi=dpi and (dpi, dpi))
     return buffer.getvalue()
 
 
 def gif(images: Sequence[Image.Image], frame_time_ms: float | None) -> bytes:
-    """A loop at the recorded rate. Browsers slow any frame under 20 ms, so faster cines drop frames."""
-    beat_ms = frame_time_ms * len(images) if frame_time_ms else _UNKNOWN_FRAME_MS
-    count = max(1, min(len(images), int(beat_ms // 20)))
+    """A loop at the recorded rate. A cine that is too fast for that drops frames."""
+    beat_ms = frame_time_ms * len(images) if frame_time_ms else USUAL_BEAT_MS
+    count = max(1, min(len(images), int(beat_ms // SHORTEST_GIF_FRAME_MS)))
     kept = [images[k * len(images) // count] for k in range(count)]
     durations = (10 * np.diff(np.rint(np.linspace(0, beat_ms / 10, count + 1)))).astype(int).tolist()
     kept[0].save(

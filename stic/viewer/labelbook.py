@@ -26,9 +26,6 @@ class LabelBook:
     def _table(self) -> Table:
         return read_table(self.dataset, ["volume"]) if self.dataset.exists() else Table(list(COLUMNS), [], [])
 
-    def has_rows(self) -> bool:
-        return bool(self._table().rows)
-
     def _rows(self, table: Table) -> dict[Path, dict[str, str]]:
         """Each volume's row for this reader, or else one that nobody has labelled."""
         rows = {}

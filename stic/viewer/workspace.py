@@ -1,5 +1,6 @@
 """What the viewer has open: the worklist, its volumes, their predictions and their labels."""
 
+import sys
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass, replace
@@ -15,16 +16,14 @@ from planes.metrics import angle_deg, distance_mm
 from planes.views import view_name
 from planes.volume import Volume
 from stic import files
-from stic.datasets import survey
-from stic.datasets.batches import Marker, Record
-from stic.datasets.dataset import Entry
+from stic.datasets.cohort import LABELS, Cohort
 from stic.errors import InputError
-from stic.io import split_member
 from stic.io.markups import Mark
 from stic.io.results import finding_to_json
 from stic.io.scan import Spacing
 from stic.models.registry import FinderFile
 from stic.viewer.labelbook import LabelBook
+from stic.workflows.batch_table import TABLE, carry_over_review
 from stic.workflows.find import search
 
 _OPEN_VOLUMES = 2
@@ -74,47 +73,18 @@ class Workspace:
         stack: bool,
     ) -> None:
         self.reader, self.blind, self._model = reader, blind, model
-        if not split_member(source)[0].exists():
-            raise InputError(f"{source}: no such file or folder. Check the path.")
-        home, batch = source if source.is_dir() else source.parent, Marker.read(source)
-        if batch:
-            source, spacing, stack = (home / batch.source).resolve(), batch.fallback_spacing or spacing, batch.stack
-            if not split_member(source)[0].exists():
-                raise InputError(
-                    f"{home}: its volumes are no longer at {source}. Put them there, or open their folder."
-                )
-        own_dataset = source.suffix.lower() == ".csv" and not (labels or batch)
-        self.book = LabelBook(source if own_dataset else (labels or home) / "dataset.csv", reader)
-        self.entries = self._usable(source, spacing, stack, batch.spacing if batch else None)
-        self._volumes: OrderedDict[int, Volume] = OrderedDict()
-        self._predictions = self._recorded(home) if batch and not blind else {}
-        self._loading, self._finding = threading.Lock(), threading.Lock()
-
-    def _usable(self, source: Path, spacing: Spacing, stack: bool, override: Spacing) -> list[Entry]:
-        listed = survey.discover(self.book.dataset, spacing, stack) if self.book.has_rows() else []
-        known = {entry.path.resolve(): entry for entry in listed}
-        found = {entry.path.resolve(): entry for entry in survey.discover(source, spacing, stack)}
-        described = []
-        for path, entry in found.items():
-            listing = known.get(path, entry)  # labels were placed at the spacing of their own row
-            own_spacing = listing.spacing or entry.spacing or override
-            described.append(survey.describe(replace(listing, name=entry.name, spacing=own_spacing)))
-        usable = [one.entry for one in described if one.usable]
-        if not usable:
+        self._cohort = cohort = Cohort.of(source, spacing, stack)
+        own_dataset = source.suffix.lower() == ".csv" and not (labels or cohort.batch)
+        self.book = LabelBook(source if own_dataset else (labels or cohort.home) / LABELS, reader)
+        described = cohort.described(cohort.listing(self.book.dataset))
+        self.entries = [one.entry for one in described if one.usable]
+        if not self.entries:
             why = described[0].reason if len(described) == 1 else "it holds no usable volume. Run `stic info` on it."
-            raise InputError(f"{source}: {why}")
-        return usable
-
-    def _recorded(self, results: Path) -> dict[int, list[Finding]]:
-        """A batch's planes, where they were found at the spacing that the volume is now opened with."""
-        predictions = {}
-        for index, entry in enumerate(self.entries):
-            record = Record.read(results, entry)
-            if record and record.planes and record.settings.given_spacing == (entry.spacing and list(entry.spacing)):
-                predictions[index] = (
-                    entry.in_present_frame(record.planes) if record.format_version == 1 else record.planes
-                )
-        return predictions
+            raise InputError(f"{cohort.source}: {why}")
+        self._volumes: OrderedDict[int, Volume] = OrderedDict()
+        recorded = enumerate(() if blind else map(cohort.recorded, self.entries))
+        self._predictions = {index: planes for index, planes in recorded if planes}
+        self._loading, self._finding = threading.Lock(), threading.Lock()
 
     def view_name(self, typed: str) -> str:
         return view_name(typed, self._model.header.views)
@@ -188,7 +158,12 @@ class Workspace:
         for mark in (mark for mark in marks if mark.is_label):
             before = saved.get(mark.finding.view)
             kept[mark.finding.view] = before if before and _same(before, mark) else replace(mark, reader=self.reader)
-        return self.book.save(entry, list(kept.values()), diagnosis, revision)
+        revision = self.book.save(entry, list(kept.values()), diagnosis, revision)
+        try:
+            carry_over_review(self._cohort, entry)
+        except (InputError, OSError) as error:
+            print(f"stic: the labels are saved, but {TABLE} does not show them yet. {error}", file=sys.stderr)
+        return revision
 
     def export_name(self, index: int, view: str) -> str:
         return f"{files.safe_name(Path(self.entries[index].name).stem)}-{files.safe_name(view)}"

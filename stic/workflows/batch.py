@@ -5,44 +5,24 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from planes.geometry import Finding, Plane
 from stic import __version__, files
 from stic.datasets import batches, survey
 from stic.datasets.batches import Marker, Record, Settings
-from stic.datasets.dataset import Entry, spacing_cell
+from stic.datasets.cohort import LABELS, Cohort, Listing
+from stic.datasets.dataset import Entry
 from stic.errors import InputError
 from stic.io import source_files, split_member
 from stic.io.outputs import ResultFolder
 from stic.io.scan import NotAScan, Spacing
-from stic.io.table import write_table
 from stic.models.registry import FinderFile
 from stic.parallel import Workers
 from stic.render.contact_sheet import Card, write_contact_sheet
 from stic.workflows import find, results
+from stic.workflows.batch_table import TABLE, Row, batch_folder, rows_of, write_rows
 
-TABLE, SHEET = "results.csv", "index.html"
-_GEOMETRY = [f"{name}_{axis}" for name in ("center", "normal", "x_axis") for axis in "xyz"]
-_COLUMNS = ["volume", "view", "status", "confidence", "message", *_GEOMETRY, "method", "folder", "spacing"]
-_COLUMNS += ["quality", "problems", "shows"]
+SHEET = "index.html"
 _TRIES = 3  # at a file that changes while it is read
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-@dataclass(frozen=True)
-class Row:
-    """Of the results table: one view of one volume."""
-
-    volume: str
-    view: str
-    status: str
-    message: str = ""
-    confidence: float | None = None
-    geometry: tuple[float, ...] = ()
-    folder: str = ""
-    spacing: str = ""
-    quality: str = ""
-    problems: str = ""
-    shows: str = ""
 
 
 @dataclass(frozen=True)
@@ -109,27 +89,14 @@ class _Batch:
         reason = survey.reason_of(str(error).replace(f"{self.out}{os.sep}", ""), entry) or type(error).__name__
         Record("error", self.settings(entry, entry.spacing), reason).save(self.out, entry)
 
-    def rows(self, entry: Entry, record: Record) -> list[Row]:
+    def rows(self, entry: Entry, record: Record, review: Listing) -> list[Row]:
         if record.status != "done":
             return [Row(entry.name, view, record.status, record.message) for view in self.model.header.views]
-        folder = batches.result_folder(Path(), entry).as_posix()
-        shared = Row(entry.name, "", "", folder=folder, spacing=spacing_cell(record.spacing_mm))
-        if record.quality:
-            problems = "; ".join(problem.kind for problem in record.quality.problems)
-            shared = replace(shared, quality=record.quality.verdict, problems=problems)
-        return [_with_finding(shared, found) for found in record.planes]
+        return rows_of(entry, record, review)
 
     def card(self, entry: Entry, record: Record) -> Card:
         overview = batches.result_folder(self.out, entry) / results.OVERVIEW
         return Card(entry.name, record.status, record.message, record.planes, overview)
-
-
-def _with_finding(row: Row, found: Finding) -> Row:
-    row = replace(row, view=found.view, confidence=found.confidence)
-    if isinstance(found, Plane):
-        geometry = *found.center_mm, *found.normal, *found.x_axis
-        return replace(row, status="found", geometry=geometry, shows="; ".join(found.shows))
-    return replace(row, status="not found", message=found.reason)
 
 
 def _signature(entry: Entry) -> list[list[int]] | None:
@@ -166,7 +133,7 @@ def run_batch(
     if named:
         find.check_naming(model, out)
     entries = _cohort(source, spacing, stack)
-    folder = ResultFolder(out, "batch", source, [source] if source.is_file() else [])
+    folder = batch_folder(out, source)
     folder.claim([batches.MARKER, TABLE, SHEET])
     marker = Marker(files.relative(source.absolute(), out), stack, fallback_spacing=spacing)
     folder.write(batches.MARKER, marker.to_text())
@@ -184,15 +151,15 @@ def run_batch(
 
 def _tabulate(batch: _Batch, entries: list[Entry], folder: ResultFolder) -> list[Row]:
     """Write again until nothing has changed meanwhile, so that the last shard to write leaves no one out."""
-    written = None
+    written, cohort = None, Cohort.of(batch.out)
+    is_own_input = (batch.out / LABELS).resolve() == cohort.source
+    review = {} if is_own_input else cohort.listing(batch.out / LABELS)
     while True:
         finished = [(entry, record) for entry in entries if (record := batch.current(entry))]
-        rows = [row for entry, record in finished for row in batch.rows(entry, record)]
+        rows = [row for entry, record in finished for row in batch.rows(entry, record, review)]
         if rows == written:
             return rows
-        cells = (vars(row) | dict(zip(_GEOMETRY, row.geometry, strict=False)) for row in rows)
-        with folder.file(TABLE) as draft:
-            write_table(draft, _COLUMNS, (row | {"method": batch.model.header.kind} for row in cells))
+        write_rows(folder, (row.cells(batch.model.header.kind) for row in rows))
         with folder.file(SHEET) as draft:
             write_contact_sheet(draft, [batch.card(entry, record) for entry, record in finished])
         written = rows

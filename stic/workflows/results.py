@@ -54,9 +54,10 @@ def write_result(folder: ResultFolder, name: str, volume: Volume, result: Result
 
 def _write_views(
     folder: ResultFolder, volume: Volume, result: Result, outlines: list[Chances]
-) -> "Iterator[tuple[str, Image]]":
+) -> Iterator[tuple[str, Image]]:
     """Yields each view's name and its tile of the overview."""
-    from stic.io.dicom_writer import study_of, write_cine
+    from stic.io.cines import write_cut
+    from stic.io.dicom_writer import study_of
     from stic.render import pictures
     from stic.render.outlines import outlined
 
@@ -72,7 +73,7 @@ def _write_views(
         folder.write(f"{stem}.png", pictures.png(images[shown]))
         folder.write(f"{stem}.gif", pictures.gif(images, volume.frame_time_ms))
         with folder.file(f"{stem}.dcm") as draft:
-            write_cine(draft, cine.frames, cine.pixel_mm, volume.frame_time_ms, stem, volume.history, study)
+            write_cut(draft, cine.cut, stem, study)
         if coloured := pictures.with_flow(cine, volume, found, warning):
             folder.write(f"{stem}{_FLOW}.png", pictures.png(coloured[shown]))
             folder.write(f"{stem}{_FLOW}.gif", pictures.gif(coloured, volume.frame_time_ms))
