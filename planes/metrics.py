@@ -18,6 +18,11 @@ def distance_mm(label: Plane, found: Plane) -> float:
     return float(abs(found.height(label.center_mm)))
 
 
+def turn_deg(label: Plane, found: Plane) -> float:
+    """How far one picture is turned against the other. Seeing it from its other side is no turn."""
+    return float(abs(np.degrees(np.arctan2(found.y_axis @ label.x_axis, found.y_axis @ label.y_axis))))
+
+
 def is_right(label: Plane, found: Plane) -> bool:
     return angle_deg(label, found) <= RIGHT_DEG and distance_mm(label, found) <= RIGHT_MM
 

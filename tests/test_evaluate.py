@@ -12,6 +12,7 @@ import stic
 from stic.datasets.dataset import Entry
 from stic.datasets.patients import distinct_subjects, patient_folds
 from stic.datasets.subjects import FileSubject, labelled_subjects
+from stic.evaluation.bins import group_names
 from stic.evaluation.scores import Score, with_errors
 from stic.evaluation.statistics import statistics
 from stic.io.markups import Mark, read_marks, write_marks
@@ -39,7 +40,22 @@ def test_evaluate_groups_readers_and_accepted_predictions(run, cohort, tmp_path)
     assert report["difference"]["A4C"]["intervals"]["f1"] == [0, 0]
     assert set(report["accuracy"]["non-standard"]) == {"all", "normal", "abnormal", "vsd"}
     assert len((tmp_path / "volumes.csv").read_text().splitlines()) == 5 and (tmp_path / "worst.png").exists()
-    assert "Between readers" in run("evaluate", tmp_path / "d.csv").out
+    assert (tmp_path / "calibration.png").exists() and report["views"]["A4C"]["turn_deg"] < 10
+    tables = run("evaluate", tmp_path / "d.csv", "--compare", "pose").out
+    assert all(words in tables for words in ("Between readers", "2 of 3, 67%", "F1: ", "pose.safetensors"))
+
+
+def test_many_numbers_are_grouped_in_quartiles_and_a_few_are_codes():
+    weeks = group_names([*map(str, range(9, 17)), "9,5", "", "n/a"])
+    assert list(dict.fromkeys(weeks.values())) == ["9 to 10", "11 to 12", "13 to 14", "15 to 16", "", "n/a"]
+    assert group_names("2121") == {"1": "1", "2": "2"}
+
+
+@given(st.floats(-179, 179), st.sampled_from([1, -1]))
+def test_a_pictures_turn_is_the_same_from_either_side(degrees, side):
+    x_axis = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees)), 0])
+    label, found = stic.Plane((0, 0, 0), (0, 0, 1), (1, 0, 0)), stic.Plane((1, 2, 3), (0, 0, side), side * x_axis)
+    assert with_errors(Score("A4C"), label, found).turn_deg == pytest.approx(abs(degrees), abs=1e-6)
 
 
 def test_statistics_count_misses_and_resample_patients():

@@ -37,6 +37,11 @@ def test_an_embedding_model_ranks_as_it_did(release):
 
 def test_a_video_model_finds_the_same_events(run, stored):
     events = json.loads(run("video", "scan", "search.dcm", "--model", "video.safetensors", "--json").out)["events"]
+    frame_s = stic.load_clip("search.dcm").frame_time_ms / 1000
+    for event in events:
+        assert event.pop("end_s") - event.pop("start_s") == pytest.approx(
+            (event["end_frame"] - event["start_frame"]) * frame_s, abs=0.002
+        )
     assert events == [pytest.approx(e, abs=0.01) for e in json.loads(Path("scan/events.json").read_text())["events"]]
 
 

@@ -48,7 +48,7 @@ def info(
         note(f"{sum(one.usable for one in described)} usable volumes are listed in {out}")
 
 
-def _cells(described: "Description") -> list[object]:
+def _cells(described: Description) -> list[object]:
     name, scan = described.entry.name, described.summary
     verdict = "yes" if described.usable else f"no: {described.reason}"
     if scan is None:

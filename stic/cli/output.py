@@ -46,7 +46,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print("\n".join(line.rstrip() for line in padded.get().splitlines()))
 
 
-def print_result(result: "Result") -> None:
+def print_result(result: Result) -> None:
     def row(found: Finding) -> list[object]:
         if not isinstance(found, Plane):
             return [found.view, "not found", None, found.reason]

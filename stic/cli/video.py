@@ -71,7 +71,7 @@ def scan(
     if json:
         print_json(asdict(result))
     else:
-        print_table(["Target", "Start", "End", "Distance"], map(astuple, result.events))
+        print_table(["Target", "Start", "End", "Distance", "From (s)", "To (s)"], map(astuple, result.events))
 
 
 @video.command()
@@ -93,7 +93,7 @@ def evaluate(
         _print_scores(report)
 
 
-def _print_scores(report: "VideoReport") -> None:
+def _print_scores(report: VideoReport) -> None:
     from stic.cli.output import print_table
 
     rows = [

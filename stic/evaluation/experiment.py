@@ -60,7 +60,7 @@ class Outcome:
     seconds: Seconds
 
     @classmethod
-    def of(cls, tests: Sequence[Test], retrievals: Sequence[Retrieval], seconds: Seconds) -> "Outcome":
+    def of(cls, tests: Sequence[Test], retrievals: Sequence[Retrieval], seconds: Seconds) -> Outcome:
         scores = scores_of(tests, retrievals)
         f1 = {view: F1(s.f1, s.intervals.get("f1"), s.present) for view, s in by_view(scores).items()}
         return cls(accuracy_table(scores), f1, seconds)

@@ -8,12 +8,14 @@ from typing import Any
 
 from stic.datasets.patients import joined_by_voxels
 from stic.datasets.subjects import FileSubject
+from stic.evaluation.bins import group_names
 from stic.evaluation.scores import Score, Scored, with_errors
 from stic.evaluation.statistics import Statistics, accuracy_table, by_view, grouped
 from stic.io.results import Stamped
 from stic.models.registry import FinderFile
 
 ByView = dict[str, Statistics]
+_OF_A_COMPARISON = ("compared_model", "compared", "difference")
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,14 @@ class Report(Stamped):
     accuracy: dict[str, dict[str, float]]
     groups: dict[str, dict[str, ByView]]
     reader_agreement: ByView
+    compared_model: str | None
+    compared: ByView | None
     difference: ByView | None
     settings: Mapping[str, object]
     seed: int | None
 
     def to_json(self) -> dict[str, Any]:
-        return {name: part for name, part in asdict(self).items() if name != "difference" or part is not None}
+        return {name: part for name, part in asdict(self).items() if name not in _OF_A_COMPARISON or part is not None}
 
 
 def readings_of(subjects: Sequence[FileSubject], scored: Sequence[Scored]) -> list[Reading]:
@@ -61,7 +65,9 @@ def readings_of(subjects: Sequence[FileSubject], scored: Sequence[Scored]) -> li
     return readings
 
 
-def report_on(readings: Sequence[Reading], model: FinderFile, folds: int | None, columns: Iterable[str]) -> Report:
+def report_on(
+    readings: Sequence[Reading], model: FinderFile, rival: FinderFile | None, folds: int | None, columns: Iterable[str]
+) -> Report:
     scores = [score for reading in readings for score in reading.scores]
     others = [score for reading in readings for score in reading.other_scores]
     labelled = Counter(view for reading in readings for view in reading.subject.marks)
@@ -78,6 +84,8 @@ def report_on(readings: Sequence[Reading], model: FinderFile, folds: int | None,
         accuracy=accuracy_table(_independent(scores)),
         groups={column: _groups(readings, column) for column in columns},
         reader_agreement=by_view(_between_readers(readings)),
+        compared_model=rival.path.name if rival else None,
+        compared=by_view(_independent(others)) if others else None,
         difference=by_view(_independent(scores), _independent(others)) if others else None,
         settings=model.header.settings,
         seed=model.header.seed,
@@ -89,8 +97,11 @@ def _independent(scores: Iterable[Score]) -> list[Score]:
 
 
 def _groups(readings: Sequence[Reading], column: str) -> dict[str, ByView]:
-    groups = sorted(grouped(readings, lambda reading: [reading.subject.columns[column]]).items())
-    scores = {value: _independent(score for reading in group for score in reading.scores) for value, group in groups}
+    cells = [reading.subject.columns[column] for reading in readings]
+    names = {cell: cell for cell in sorted(cells)} if column == "patient" else group_names(cells)
+    groups = grouped(readings, lambda reading: [names[reading.subject.columns[column]]])
+    ordered = {name: groups[name] for name in names.values()}
+    scores = {name: _independent(score for one in group for score in one.scores) for name, group in ordered.items()}
     return {value: by_view(group) for value, group in scores.items() if group}
 
 

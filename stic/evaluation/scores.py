@@ -9,7 +9,7 @@ from planes.candidates import Candidates
 from planes.finder import Retrieval
 from planes.geometry import Finding, Plane
 from planes.measure.quality import assess
-from planes.metrics import angle_deg, distance_mm, is_right, precision_recall_f1
+from planes.metrics import angle_deg, distance_mm, is_right, precision_recall_f1, turn_deg
 from planes.views import view_name
 from stic.datasets.subjects import Subject, findings_of
 from stic.errors import InputError
@@ -33,6 +33,7 @@ class Score:
     present: bool | None = None
     angle_deg: float | None = None
     distance_mm: float | None = None
+    turn_deg: float | None = None
     success: bool | None = None
     refused: bool | None = None
     false_claim: bool | None = None
@@ -48,8 +49,8 @@ def with_errors(score: Score, label: Finding, found: Finding) -> Score:
     score = replace(score, finding=found, present=True, refused=not found)
     if not isinstance(found, Plane):
         return replace(score, angle_deg=np.inf, distance_mm=np.inf, success=False)
-    angle, distance = angle_deg(label, found), distance_mm(label, found)
-    return replace(score, angle_deg=angle, distance_mm=distance, success=is_right(label, found))
+    angle, distance, turn = (error(label, found) for error in (angle_deg, distance_mm, turn_deg))
+    return replace(score, angle_deg=angle, distance_mm=distance, turn_deg=turn, success=is_right(label, found))
 
 
 def retrieval_scores(subject: Subject, labels: Mapping[str, Finding], retrieval: Retrieval) -> dict[str, Score]:

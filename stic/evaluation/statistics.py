@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
 from planes.geometry import Array
 from stic.evaluation.scores import Score
 
-Item = TypeVar("Item")
 _RESAMPLES = 1000
 _ENDS = (0.025, 0.975)
 _Z = 1.959964  # the normal quantile of the upper end
@@ -22,6 +21,7 @@ _STATISTICS: dict[str, tuple[str, Literal["mean", "median", "rate"]]] = {
     "f1": ("f1", "mean"),
     "angle_deg": ("angle_deg", "median"),
     "distance_mm": ("distance_mm", "median"),
+    "turn_deg": ("turn_deg", "median"),
     "success_rate": ("success", "rate"),
     "refusal_rate": ("refused", "rate"),
     "false_claim_rate": ("false_claim", "rate"),
@@ -40,12 +40,13 @@ class Statistics:
     f1: float | None
     angle_deg: float | None
     distance_mm: float | None
+    turn_deg: float | None
     success_rate: float | None
     refusal_rate: float | None
     false_claim_rate: float | None
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Iterable[str]]) -> dict[str, list[Item]]:
+def grouped[Item](items: Iterable[Item], key: Callable[[Item], Iterable[str]]) -> dict[str, list[Item]]:
     """An item goes into each group that `key` names."""
     groups = defaultdict(list)
     for item in items:

@@ -37,7 +37,7 @@ class PathScore:
     minutes: float | None
 
     @classmethod
-    def of(cls, name: str, windows: Sequence[Window], truth: Sequence[Interval], minutes: float | None) -> "PathScore":
+    def of(cls, name: str, windows: Sequence[Window], truth: Sequence[Interval], minutes: float | None) -> PathScore:
         ap = 100 * average_precision(windows, truth) if truth else None
         return cls(name, ap, precision_recall(windows, truth), tally(windows, truth), minutes)
 
@@ -59,7 +59,7 @@ class VideoReport:
     baselines: dict[str, float | None] | None = None
 
     @classmethod
-    def of(cls, paths: Sequence[PathScore]) -> "VideoReport":
+    def of(cls, paths: Sequence[PathScore]) -> VideoReport:
         def total(count: str) -> int:
             return sum(getattr(path.tally, count) for path in paths)
 

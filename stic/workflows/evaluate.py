@@ -23,8 +23,8 @@ from stic.models.registry import METHODS, FinderFile
 from stic.parallel import Workers
 from stic.training.options import Options, trainer_for
 
-_TABLES, _PICTURES = ("evaluation.json", "volumes.csv"), ("errors.png", "worst.png")
-_MEASURES = ("angle_deg", "distance_mm", "success", "precision", "recall", "f1")
+_TABLES, _PICTURES = ("evaluation.json", "volumes.csv"), ("errors.png", "calibration.png", "worst.png")
+_MEASURES = ("angle_deg", "distance_mm", "success", "precision", "recall", "f1", "turn_deg")
 _WORST = 6
 
 
@@ -73,7 +73,7 @@ def run_evaluate(
         models = [_model_to_score(dataset, subjects, plan)] * len(subjects)
         readings = scored_by(models)
 
-    report = report_on(readings, models[0], plan.folds, columns)
+    report = report_on(readings, models[0], rivals[0] if rivals else None, plan.folds, columns)
     if folder:
         _write(folder, report, readings)
     return report
@@ -120,6 +120,7 @@ def _write(folder: ResultFolder, report: Report, readings: Sequence[Reading]) ->
         write_table(draft, list(dict.fromkeys(column for row in rows for column in row)), rows)
     if shown:
         _draw(folder, shown)
+        _draw_calibration(folder, [score for reading in readings for score in reading.scores if score.is_independent])
     folder.write("evaluation.json", json.dumps(report.to_json(), indent=1, allow_nan=False))
 
 
@@ -136,6 +137,14 @@ def _table_row(reading: Reading) -> dict[str, object]:
             cells |= {"confidence": score.finding.confidence} | {name: getattr(score, name) for name in _MEASURES}
             row |= {f"{score.view}_{name}": None if cell == np.inf else cell for name, cell in cells.items()}
     return row
+
+
+def _draw_calibration(folder: ResultFolder, scores: Sequence[Score]) -> None:
+    from stic.render import plots
+
+    claims = [(score.finding.confidence or 0, bool(score.success)) for score in scores if score.finding]
+    with folder.file("calibration.png") as draft:
+        plots.calibration(draft, *np.reshape(claims, (-1, 2)).T)
 
 
 def _draw(folder: ResultFolder, shown: Sequence[tuple[FileSubject, Score]]) -> None:

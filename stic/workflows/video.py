@@ -26,6 +26,8 @@ class Sighting:
     start_frame: int
     end_frame: int
     distance: float
+    start_s: float | None
+    end_s: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +49,7 @@ def scan_clip(clip: Path, model: Path, target: str | None, out: Path | None) -> 
     folder = out and claimed_folder(out, clip, [clip, model])
     watch = _Watch(load_model(model), target, keep=folder is not None)
     for recording in recordings([clip]):
+        watch.frame_time_ms = recording.frame_time_ms
         watch.follow(watch.model.scan(recording.data, recording.frame_time_ms))
     if folder:
         _write(folder, watch, clip)
@@ -102,6 +105,7 @@ class _Watch:
             raise InputError(f"unknown target {target!r}. The model has {', '.join(model.targets)}.")
         self.events: list[Event] = []
         self.windows: deque[Window] = deque(maxlen=_TIMELINE_WINDOWS * keep)
+        self.frame_time_ms: float | None = None  # a live device's is not known well enough
         self._seen = self._silent = 0
 
     def follow(self, windows: Iterable[Window], announce: Callable[[str], None] | None = None) -> None:
@@ -121,11 +125,14 @@ class _Watch:
 
         self.events += [event for event in merge_events(noted()) if event.target in self._targets]
 
+    def _sighting(self, event: Event) -> Sighting:
+        frames = event.start_frame, event.end_frame
+        start_s, end_s = (self.frame_time_ms and round(frame * self.frame_time_ms / 1000, 3) for frame in frames)
+        return Sighting(event.target, *frames, event.distance, start_s, end_s)
+
     def result(self) -> ScanResult:
         return ScanResult(
-            events=[
-                Sighting(event.target, event.start_frame, event.end_frame, event.distance) for event in self.events
-            ],
+            events=[self._sighting(event) for event in self.events],
             status="ok" if self._seen > self._silent else "no signal",
             windows=self._seen,
             no_signal_windows=self._silent,
@@ -144,6 +151,7 @@ def _write(folder: ResultFolder, watch: _Watch, clip: Path | None) -> None:
     if clip and names:
         for recording in recordings([clip]):
             for number, image in thumbnails.of_sector(recording.data, names.keys()):
+                image.thumbnail(thumbnails.SMALL)
                 folder.write(names[number], pictures.png(image))
     with folder.file(TIMELINE) as draft:
         plots.timeline(draft, watch.windows, watch.events, watch.model.threshold)
