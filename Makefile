@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: demo test
 
@@ -16,11 +17,12 @@ test: .venv/.test
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
 
 .venv/.run: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet -e .
+	$(INSTALL) -e .
 	touch $@
 
 .venv/.test: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet torch==2.13.0 -e ".[test]"
+	$(INSTALL) -e ".[test]"
 	touch $@

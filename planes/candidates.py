@@ -30,7 +30,7 @@ class Candidates:
     @classmethod
     def of(
         cls, volume: Volume, orientations: int = 20, offsets: int = 20, support: Support | None = None
-    ) -> "Candidates":
+    ) -> Candidates:
         points = (support or Support(volume)).points_mm()
         if len(points) < 8:
             points = volume.grid.bounds_mm
@@ -48,7 +48,7 @@ class Candidates:
         centers = middle.center_mm + shifts[:, None] * normals
         return cls(centers, normals, middle.frame, size, float(shifts[1] - shifts[0]), offsets)
 
-    def about(self, beat: Beat, width: float) -> "Candidates":
+    def about(self, beat: Beat, width: float) -> Candidates:
         """The same planes, each pictured `width` radii across round its nearest point to the beat's centre."""
         moved = replace(self, beat=beat, size_mm=width * beat.radius_mm)
         return replace(moved, centers=beat.center_mm + moved.heights_mm()[:, None] * self.normals)

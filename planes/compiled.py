@@ -1,14 +1,12 @@
 """Compiling the inner loops with Numba."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
 
-Loop = TypeVar("Loop", bound=Callable[..., Any])
 
-
-def compiled(**options: Any) -> Callable[[Loop], Loop]:
+def compiled[Loop: Callable[..., Any]](**options: Any) -> Callable[[Loop], Loop]:
     """Numba's `njit`, releasing the GIL. The machine code is kept on disk if any cache folder can be written."""
 
     def compile_loop(loop: Loop) -> Any:

@@ -29,7 +29,7 @@ class Retrieval:
     retrieved: Array  # among the volume's best for the view
 
     @classmethod
-    def nearest_to(cls, candidates: Candidates, findings: Sequence[Finding]) -> "Retrieval":
+    def nearest_to(cls, candidates: Candidates, findings: Sequence[Finding]) -> Retrieval:
         """A method that gives one plane a view retrieves the candidates nearest to it."""
         retrieved = np.zeros((len(candidates), len(findings)), bool)
         for index, found in enumerate(findings):

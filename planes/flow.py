@@ -24,7 +24,7 @@ class Flow:
     grid: Grid
     zero: int | None = None
 
-    def phase(self, index: int, phases: int) -> "Flow":
+    def phase(self, index: int, phases: int) -> Flow:
         """The one nearest to this of the grey volume's `phases`."""
         return replace(self, data=self.data[index * len(self.data) // phases][None])
 

@@ -1,14 +1,12 @@
 """Planes in millimetres, and the answer given when there is none."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 _SHORTEST_DIRECTION = 1e-9
 
@@ -145,4 +143,4 @@ class NotFound:
         return f"{self.view} not found: {self.reason}"
 
 
-Finding: TypeAlias = Plane | NotFound
+type Finding = Plane | NotFound

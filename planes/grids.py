@@ -1,10 +1,7 @@
 """Where a volume's voxels lie. Indices are (x, y, z), fastest axis first; zero is a voxel's centre."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import product
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -132,7 +129,7 @@ def _position_in(table: Array, angles: Array) -> Array:
     return np.interp(angles, table[order], order, left=-1, right=-1)
 
 
-Grid: TypeAlias = AffineGrid | SectorGrid
+type Grid = AffineGrid | SectorGrid
 
 
 def is_within(grid: Grid, index: Array) -> Array:

@@ -96,7 +96,7 @@ class Layout:
     body_frame: Array
     landmarks: Mapping[Landmark, Array]  # only those that this fetus has
 
-    def moved(self, affine: Array) -> "Layout":
+    def moved(self, affine: Array) -> Layout:
         landmarks = {name: transform(affine, point) for name, point in self.landmarks.items()}
         return Layout(affine @ self.heart_frame, affine @ self.body_frame, landmarks)
 

@@ -23,7 +23,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: cannot be read as TOML ({error}). Start from {FOLDER / 'default.toml'}.") from None
 
 
-def embedding_settings(config: Path | str | None = None, **changes: Mapping[str, object]) -> "Settings":
+def embedding_settings(config: Path | str | None = None, **changes: Mapping[str, object]) -> Settings:
     """default.toml, overridden by `config` (a file, or a shipped one's name) and then by `changes` by section."""
     from pydantic import ValidationError
 
@@ -42,7 +42,7 @@ def embedding_settings(config: Path | str | None = None, **changes: Mapping[str,
         raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}. Correct that setting.") from None
 
 
-def video_settings(method: str = "default", **changes: object) -> "VideoSettings":
+def video_settings(method: str = "default", **changes: object) -> VideoSettings:
     from planes.kdt.settings import VideoSettings
 
     methods = _read(FOLDER / "video.toml")

@@ -4,14 +4,12 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from stic.cores import allotted_cores
 from stic.errors import InputError
 from stic.progress import track
 
-Item = TypeVar("Item")
-Value = TypeVar("Value")
 _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
@@ -28,14 +26,16 @@ class Workers:
     jobs: int | None = None
     scheduler: str | None = None
 
-    def attempt(
+    def attempt[Item, Value](
         self, function: Callable[[Item], Value], items: Sequence[Item], description: str
     ) -> Iterator[tuple[int, Value | Exception]]:
         """Each item's index, with its value or its exception, as they finish."""
         run = self._on_dask if self.scheduler else self._on_processes
         return iter(track(run(function, items), description, len(items)))
 
-    def map(self, function: Callable[[Item], Value], items: Sequence[Item], description: str) -> list[Value]:
+    def map[Item, Value](
+        self, function: Callable[[Item], Value], items: Sequence[Item], description: str
+    ) -> list[Value]:
         """The values in order; the first failure is raised."""
         values = {}
         for index, value in self.attempt(function, items, description):
@@ -46,7 +46,7 @@ class Workers:
             values[index] = value
         return [values[index] for index in range(len(items))]
 
-    def _on_processes(self, function: Callable[[Item], Any], items: Sequence[Item]) -> Iterator[tuple[int, Any]]:
+    def _on_processes[Item](self, function: Callable[[Item], Any], items: Sequence[Item]) -> Iterator[tuple[int, Any]]:
         """An executor a worker, rather than one pool: a pool that loses a worker fails every item in flight."""
         from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
@@ -82,14 +82,14 @@ class Workers:
             for _, executor in running.values():
                 executor.shutdown(kill_workers=True)
 
-    def _on_dask(self, function: Callable[[Item], Any], items: Sequence[Item]) -> Iterator[tuple[int, Any]]:
+    def _on_dask[Item](self, function: Callable[[Item], Any], items: Sequence[Item]) -> Iterator[tuple[int, Any]]:
         try:
             from distributed import Client, KilledWorker, as_completed
         except ImportError:
             raise InputError('--scheduler needs Dask. Install the extra: pip install ".[cluster]"') from None
         try:
             client = Client(self.scheduler, timeout=10, set_as_default=False)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise InputError(f"no Dask scheduler answers at {self.scheduler}. Check that it runs there.") from None
         with client:
             futures = {client.submit(function, item, pure=False): index for index, item in enumerate(items)}

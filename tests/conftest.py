@@ -12,6 +12,7 @@ from stic.parallel import Workers
 from stic.workflows.phantom import write_phantoms
 from stic.workflows.video_enroll import run_enroll
 from tests import scanners
+from tests.workers import in_this_process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -68,3 +69,12 @@ def video_model(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_secret(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("STIC_SECRET_FILE", str(tmp_path_factory.getbasetemp() / "secret"))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def workers(request):
+    """Only a module that sets `REAL_WORKERS` starts worker processes."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not getattr(request.module, "REAL_WORKERS", False):
+            patch.setattr(Workers, "_on_processes", in_this_process)
+        yield

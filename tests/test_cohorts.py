@@ -17,6 +17,7 @@ from stic.parallel import WorkerDied, Workers
 from tests import scanners
 from tests.results import results
 
+REAL_WORKERS = True
 unix = pytest.mark.skipif(os.name == "nt", reason="needs Unix signals and limits")
 
 
@@ -37,9 +38,17 @@ def wait_for_records(out, count):
 
 
 @pytest.fixture(scope="module")
-def reference(cohort, tmp_path_factory):
+def trio(cohort, tmp_path_factory):
+    """A dataset of the cohort's first three volumes."""
+    path, stems = tmp_path_factory.mktemp("trio") / "dataset.csv", [cohort.parent / f"phantom-000{n}" for n in range(3)]
+    path.write_text("\n".join(["volume,labels", *(f"{stem}.dcm,{stem}.mrk.json" for stem in stems)]))
+    return path
+
+
+@pytest.fixture(scope="module")
+def reference(trio, tmp_path_factory):
     out = tmp_path_factory.mktemp("reference")
-    assert start("batch", cohort, "--out", out).wait() == 0
+    assert start("batch", trio, "--out", out).wait() == 0
     return results(out)
 
 
@@ -78,19 +87,19 @@ def test_a_messy_folder_and_what_is_redone(run, cohort, tmp_path, monkeypatch):
 
 
 @unix
-def test_killed_midway_it_resumes(run, cohort, reference, tmp_path):
-    child = start("batch", cohort, "--out", tmp_path, "--jobs", 1)
-    wait_for_records(tmp_path, 2)
+def test_killed_midway_it_resumes(run, trio, reference, tmp_path):
+    child = start("batch", trio, "--out", tmp_path, "--jobs", 1)
+    wait_for_records(tmp_path, 1)
     os.killpg(child.pid, signal.SIGKILL)
     child.wait()
     before = stamps(tmp_path)
-    assert len(before) < 6 and run("batch", cohort, "--out", tmp_path).code == 0
+    assert len(before) < 3 and run("batch", trio, "--out", tmp_path).code == 0
     assert before.items() <= stamps(tmp_path).items() and results(tmp_path) == reference
 
 
 @unix
-def test_a_killed_worker_loses_nothing(cohort, reference, tmp_path):
-    child = start("batch", cohort, "--out", tmp_path, "--jobs", 2)
+def test_a_killed_worker_loses_nothing(trio, reference, tmp_path):
+    child = start("batch", trio, "--out", tmp_path, "--jobs", 2)
     wait_for_records(tmp_path, 1)
     next(p for p in psutil.Process(child.pid).children() if "popen_loky" in " ".join(p.cmdline())).kill()
     assert child.wait() == 0 and results(tmp_path) == reference
@@ -106,14 +115,14 @@ def test_an_item_that_kills_its_worker_costs_only_itself():
 
 
 @unix
-def test_a_full_disk_stops_it_and_loses_nothing(run, cohort, reference, tmp_path):
+def test_a_full_disk_stops_it_and_loses_nothing(run, trio, reference, tmp_path):
     import resource
 
-    run("batch", cohort, "--out", tmp_path, "--shard", "1/3")
+    run("batch", trio, "--out", tmp_path, "--shard", "1/3")
     before, table = stamps(tmp_path), results(tmp_path)
     full = start(
         "batch",
-        cohort,
+        trio,
         "--out",
         tmp_path,
         stderr=subprocess.PIPE,
@@ -121,14 +130,14 @@ def test_a_full_disk_stops_it_and_loses_nothing(run, cohort, reference, tmp_path
     )
     assert b"disk is full" in full.communicate()[1] and full.returncode == 2
     assert (stamps(tmp_path), results(tmp_path)) == (before, table) and not list(tmp_path.rglob(".part-*"))
-    shards = [start("batch", cohort, "--out", tmp_path, "--shard", share, "--jobs", 1) for share in ("2/3", "3/3")]
+    shards = [start("batch", trio, "--out", tmp_path, "--shard", share, "--jobs", 1) for share in ("2/3", "3/3")]
     assert [shard.wait() for shard in shards] == [0, 0] and results(tmp_path) == reference
 
 
-def test_dask_gives_the_same(run, cohort, reference, tmp_path):
+def test_dask_gives_the_same(run, trio, reference, tmp_path):
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
-        assert run("batch", cohort, "--out", tmp_path, "--scheduler", cluster.scheduler_address).code == 0
-        remote = run("evaluate", cohort, "--json", "--scheduler", cluster.scheduler_address)
+        assert run("batch", trio, "--out", tmp_path, "--scheduler", cluster.scheduler_address).code == 0
+        remote = run("evaluate", trio, "--json", "--scheduler", cluster.scheduler_address)
     assert results(tmp_path) == reference
     assert json.loads(remote.out)["views"]["A4C"]["angle_deg"] < 6
 

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,6 @@ from PIL import Image
 import stic
 from planes.grids import AffineGrid
 from stic.datasets.dataset import read_dataset
-from stic.parallel import Workers
 from tests import scanners
 from tests.results import by_volume
 
@@ -124,11 +122,6 @@ def test_a_folder_that_cannot_be_read_gets_an_error_row(run, tmp_path, monkeypat
             raise PermissionError(13, "Permission denied", os.fspath(path))
         return listing(path)
 
-    def in_this_process(_, function, items):
-        with ThreadPoolExecutor(1) as pool:
-            yield from ((index, pool.submit(function, item).exception()) for index, item in enumerate(items))
-
-    monkeypatch.setattr(Workers, "_on_processes", in_this_process)
     for name in ("scandir", "listdir"):
         monkeypatch.setattr(os, name, partial(denied, getattr(os, name)))
     assert list(listed(run, tmp_path / "in")) == ["a.nrrd", "locked"]

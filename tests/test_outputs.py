@@ -16,7 +16,6 @@ import stic
 from stic import files
 from stic.io.markups import read_marks, write_marks
 from stic.io.outputs import ResultFolder
-from stic.parallel import Workers
 from stic.workflows import results
 from tests import scanners
 from tests.results import by_volume, contents
@@ -185,7 +184,6 @@ def test_a_file_swapped_during_the_work_is_done_again(run, lab, monkeypatch):
         return write(*arguments)
 
     monkeypatch.setattr(results, "write_result", swap_and_write)
-    monkeypatch.setattr(Workers, "attempt", lambda _, work, items, __: enumerate(map(work, items)))
     for _ in range(2):
         assert run("batch", "A", "--out", "out").code == 0
     assert float(by_volume(lab / "out")["heart.dcm"]["center_x"]) == pytest.approx(expected.center_mm[0], abs=1e-3)

@@ -108,28 +108,45 @@ def test_only_the_table_spells_out_a_view():
     assert spelled == {ROOT / "planes/views.py"}
 
 
+ONE_AFTER_ANOTHER = """
+import shlex, sys
+from stic.cli import main
+from stic.parallel import Workers
+from tests.workers import in_this_process
+
+Workers._on_processes = in_this_process
+for command in sys.argv[1:]:
+    try:
+        main(shlex.split(command))
+    except SystemExit as stop:
+        assert not stop.code, command
+"""
+
+
 def test_one_more_entry_is_labelled_learned_scored_and_pictured(tmp_path):
     for name in ("stic", "planes", "configs"):
         shutil.copytree(ROOT / name, tmp_path / name)
     table = tmp_path / "planes/views.py"
     table.write_text(table.read_text().replace("\n)\nVIEW_NAMES", f"{ONE_MORE})\nVIEW_NAMES"))
 
-    def stic(*arguments):
-        command = [sys.executable, "-m", "stic", *map(str, arguments)]
-        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-        return subprocess.run(command, cwd=tmp_path, env=environment, check=True, stdout=subprocess.PIPE).stdout
-
-    for folder, seed, count in (("taught", 0, 2), ("unseen", 8, 1)):
-        stic("phantom", "--out", folder, "--seed", seed, "--count", count, "--size", 96, 72, 82, "--frames", 1)
+    small = "--size 96 72 82 --frames 1"
+    commands = [
+        f"phantom --out taught --seed 0 --count 2 {small}",
+        f"phantom --out unseen --seed 8 {small}",
+        "train taught/dataset.csv --out model --steps 2",
+        "evaluate unseen/dataset.csv --model model --out scores",
+        "find all unseen/phantom-0008.dcm --model model --out out",
+        "find 'Two chambers view' unseen/phantom-0008.dcm --model model --out one",
+    ]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tmp_path, ROOT)))}
+    subprocess.run([sys.executable, "-c", ONE_AFTER_ANOTHER, *commands], cwd=tmp_path, env=environment, check=True)
     labels = read_marks(tmp_path / "unseen/phantom-0008.mrk.json")
     assert list(labels) == [*VIEW_NAMES, "LONG-AXIS"]
     assert abs(labels["LONG-AXIS"].finding.normal @ labels["A4C"].finding.normal) < 0.9  # parallel to none
 
-    stic("train", "taught/dataset.csv", "--out", "model", "--steps", 2)
-    scores = json.loads(stic("evaluate", "unseen/dataset.csv", "--model", "model", "--json"))["views"]["LONG-AXIS"]
+    scores = json.loads((tmp_path / "scores/evaluation.json").read_text())["views"]["LONG-AXIS"]
     assert scores["present"] == 1 and scores["angle_deg"] < 20
-    stic("find", "all", "unseen/phantom-0008.dcm", "--model", "model", "--out", "out")
     overview, picture = (np.asarray(Image.open(tmp_path / f"out/{name}.png")) for name in ("overview", "LONG-AXIS"))
     assert np.array_equal(overview[-TILE:, 2 * (TILE + 4) :, 0][:, :TILE], picture)  # the third of the third row
-    found = json.loads(stic("find", "Two chambers view", "unseen/phantom-0008.dcm", "--model", "model", "--json"))
+    found = json.loads((tmp_path / "one/planes.json").read_text())
     assert found["planes"][0]["view"] == "LONG-AXIS"

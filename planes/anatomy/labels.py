@@ -33,7 +33,7 @@ class Reading:
     shown: Mapping[str, tuple[Structure, ...]]  # in each of those planes
 
     @classmethod
-    def of(cls, survey: Survey, labels: Mapping[str, Plane]) -> "Reading":
+    def of(cls, survey: Survey, labels: Mapping[str, Plane]) -> Reading:
         span, shown = span_of(survey.pose), {}
         for view, label in labels.items():
             plane = replace(label, center_mm=label.project(survey.pose[:3, 3]), size_mm=span)

@@ -30,7 +30,7 @@ class Look:
     logits: Volume  # a phase for each structure
 
     @classmethod
-    def of(cls, outputs: Array, window: Array, lit: Array) -> "Look":
+    def of(cls, outputs: Array, window: Array, lit: Array) -> Look:
         """`lit` is the network's input channel of what was scanned."""
         names, coarse = np.split(outputs, [w.FINE**3 * w.STRUCTURES])
         votes, body = w.coarse_parts(coarse.reshape(-1, w.COARSE_CHANNELS))

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from math import gcd
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -23,8 +22,6 @@ from planes.volume import Volume, evenly_spread
 _MEAN_GREY = 0.4  # every volume's gain is set to this, so that one L0 weight suits all
 _MASK_PIXELS = 48
 
-Value = TypeVar("Value")
-
 
 @dataclass(frozen=True)
 class Descriptors:
@@ -36,7 +33,7 @@ class Descriptors:
     stip_counts: Array
 
     @classmethod
-    def joined(cls, parts: Sequence["Descriptors"]) -> "Descriptors":
+    def joined(cls, parts: Sequence[Descriptors]) -> Descriptors:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
@@ -60,7 +57,7 @@ class Describer:
     def __call__(self, planes: Sequence[Plane]) -> Descriptors:
         return Descriptors.joined(self.map(lambda descriptors: descriptors, planes))
 
-    def map(self, function: Callable[[Descriptors], Value], planes: Sequence[Plane]) -> list[Value]:
+    def map[Value](self, function: Callable[[Descriptors], Value], planes: Sequence[Plane]) -> list[Value]:
         """Of the descriptors of each few planes in turn, which are then dropped: all of them can take gigabytes."""
         together = min(BATCH // gcd(BATCH, self._volume.frames), max(4, BATCH // self._volume.frames))
         batches = [planes[start : start + together] for start in range(0, len(planes), together)]
@@ -73,7 +70,7 @@ class Describer:
         if settings.l0_weight and any(mask.any() for mask in masks):
             stack = l0_smooth(np.concatenate(cines, 2), settings.l0_weight, settings.l0_kappa, settings.l0_beta_max)
             cines = tuple(np.split(stack, len(planes), 2))
-        return Descriptors.joined(list(map(self._detect, cines, masks)))
+        return Descriptors.joined(list(map(self._detect, cines, masks, strict=True)))
 
     def _detect(self, cine: Array, mask: Array) -> Descriptors:
         settings, frames, placed = self._settings, cine.shape[2], self.candidates.beat is not None

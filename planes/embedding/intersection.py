@@ -35,7 +35,7 @@ class PiecewiseDecision:
     values: Array
 
     @classmethod
-    def of(cls, vectors: Array, coefficients: Array, intercept: float) -> "PiecewiseDecision":
+    def of(cls, vectors: Array, coefficients: Array, intercept: float) -> PiecewiseDecision:
         knots, values = [], []
         for column in vectors.T:
             at, which = np.unique(column.astype(float), return_inverse=True)

@@ -26,7 +26,7 @@ class Features(_Section):
     stip_patch: float = Field(gt=0, le=1.2)
     stip_points: int = Field(ge=1)
 
-    def still(self) -> "Features":
+    def still(self) -> Features:
         return self.model_copy(update={"frames": 1})
 
     @field_validator("pixels")

@@ -92,7 +92,7 @@ class _Crop:
         retreated = inwards > _RETREATED * _sides(self._used)
         return bool(retreated[0] or retreated.sum() > 1)
 
-    def refitted(self, frames: Array) -> "_Crop":
+    def refitted(self, frames: Array) -> _Crop:
         box = _screen_box(frames)
         is_same = (np.abs(_edges(box) - _edges(self.box)) <= _SAME_EDGE * _sides(self.box)).all()
         return _Crop(frames, self.box if is_same else box)

@@ -25,7 +25,7 @@ class PathBags:
     is_null: Array  # it overlaps no target
 
     @classmethod
-    def of(cls, model: VideoModel, clip: Clip | Recording, truth: Sequence[Interval]) -> "PathBags":
+    def of(cls, model: VideoModel, clip: Clip | Recording, truth: Sequence[Interval]) -> PathBags:
         length, observer = model.settings.window, model.observer
         canvases = canvases_of(clip, model.frame_time_ms, length)
         groups = observer(crop(canvases))

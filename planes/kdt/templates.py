@@ -61,10 +61,10 @@ class Observed(NamedTuple):
     with_means: Array  # float64
     with_residuals: Array  # float32
 
-    def followed_by(self, later: "Observed") -> "Observed":
+    def followed_by(self, later: Observed) -> Observed:
         return Observed(*(np.concatenate(pair) for pair in zip(self, later, strict=True)))
 
-    def since(self, row: int) -> "Observed":
+    def since(self, row: int) -> Observed:
         return Observed(*(part[row:] for part in self))
 
 

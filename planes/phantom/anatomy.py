@@ -33,7 +33,7 @@ _OUTFLOW_OPEN = (0, 0.1, 1, 0.7, 0, 0, 0, 0, 0)
 class Anatomy:
     """Positions are in the fetus's body frame. Tissue is drawn once, at end-diastole, and then displaced."""
 
-    def __init__(self, fetus: Fetus, shape: "Shape | None" = None) -> None:
+    def __init__(self, fetus: Fetus, shape: Shape | None = None) -> None:
         """With a `shape`, that real heart takes the place of the drawn one."""
         placement = None
         if shape:

@@ -58,11 +58,11 @@ class Fetus:
         self.heart_frame = self._place_heart(lie, most_tilt_deg)
 
     @classmethod
-    def drawn(cls, seed: Seed, abnormal: bool, spread: float = 1, most_tilt_deg: float = MOST_TILT_DEG) -> "Fetus":
+    def drawn(cls, seed: Seed, abnormal: bool, spread: float = 1, most_tilt_deg: float = MOST_TILT_DEG) -> Fetus:
         diagnosis = str(stream(seed, "diagnosis").choice(DEFECTS)) if abnormal else "normal"
         return cls(seed, stream(seed, "age").uniform(*_WEEKS), diagnosis, spread, most_tilt_deg)
 
-    def with_heart_at(self, heart_frame: Array) -> "Fetus":
+    def with_heart_at(self, heart_frame: Array) -> Fetus:
         fetus = copy(self)
         fetus.heart_frame = heart_frame
         return fetus

@@ -81,7 +81,7 @@ class Canvas:
         ends = (np.asarray(center) + np.array([[-1], [1]]) * reach - self.low) / self.step
         start, stop = np.clip(ends + [[0], [2]], 0, self.tissues.shape[::-1]).astype(int)
         x, y, z = ((self.low[a] + self.step * np.arange(start[a], stop[a])).astype("f4") for a in range(3))
-        box = tuple(map(slice, start[::-1], stop[::-1]))
+        box = tuple(map(slice, start[::-1], stop[::-1], strict=True))
         axes = x[None, None], y[None, :, None], z[:, None, None]
         return Region(self.tissues[box], self.structures[box], axes, self.step)
 

@@ -19,7 +19,7 @@ class Outline:
     flare: float
 
     @classmethod
-    def of(cls, fetus: Fetus) -> "Outline":
+    def of(cls, fetus: Fetus) -> Outline:
         vary = fetus.part("outline")
         return cls(vary.scaled(1, 0.04), vary.scaled(0.12, 0.3))
 

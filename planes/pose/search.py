@@ -76,7 +76,7 @@ class Search:
         cube = cubes.cut(self.volume.phase(phase), window, side)
         return cubes.network_input(np.maximum(cube - self.support.floor, 0))
 
-    def branch(self) -> "Search":
+    def branch(self) -> Search:
         """A copy that goes on from here, so that one view's answer does not depend on which others are asked."""
         return copy(self)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -41,7 +41,6 @@ _OWN_SHARE = {
     "anatomy": 0.4,
 }  # of the windows; the others rehearse phantoms, so that nothing is forgotten
 _REHEARSED = 48  # phantoms
-Sample = TypeVar("Sample")
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class _Lessons:
     examples: list[Example]
     phantoms: list[Phantom]
     views: list[str]
-    schedule: "Schedule"
+    schedule: Schedule
 
 
 def _pose_stage(start: Path) -> PoseModel:
@@ -65,7 +64,9 @@ def _example(start: Path, subject: Subject) -> tuple[Example | None, str]:
     return example_from(_pose_stage(start), volume, labels) if labels else None, voxel_hash(volume)
 
 
-def _mixed(own: Sequence[Sample], rehearsed: Sequence[Sample], share: float) -> Callable[[np.random.Generator], Sample]:
+def _mixed[Sample](
+    own: Sequence[Sample], rehearsed: Sequence[Sample], share: float
+) -> Callable[[np.random.Generator], Sample]:
     def draw(rng: np.random.Generator) -> Sample:
         examples = own if rng.random() < share else rehearsed
         return examples[int(rng.integers(len(examples)))]
