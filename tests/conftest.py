@@ -1,8 +1,10 @@
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from planes.phantom import make_phantom
 from stic.cli import main
@@ -16,6 +18,15 @@ from tests.workers import in_this_process
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Each of xdist's workers keeps to one core. Their libraries' threads would otherwise spin against each other."""
+    if hasattr(config, "workerinput") and hasattr(os, "sched_setaffinity"):
+        cores, number = sorted(os.sched_getaffinity(0)), int(config.workerinput["workerid"].removeprefix("gw"))
+        os.sched_setaffinity(0, [cores[number % len(cores)]])
+        os.environ["OMP_NUM_THREADS"] = "1"
+        threadpool_limits(1)
 
 
 @pytest.fixture(scope="session")
