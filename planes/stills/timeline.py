@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 from scipy import ndimage
@@ -33,10 +33,7 @@ class Pass:
 
 def chances_of(classifier: StillClassifier, frames: Iterable[Array]) -> Array:
     """(frame, class), from a stream of which only a block is ever in memory."""
-    stream, blocks = iter(frames), []
-    while block := list(islice(stream, _BLOCK)):
-        blocks.append(classifier.each(np.array(block)))
-    return np.concatenate(blocks)
+    return np.concatenate([classifier.each(np.array(block)) for block in batched(frames, _BLOCK, strict=False)])
 
 
 def passes_in(chances: Array, classifier: StillClassifier, frame_time_ms: float | None) -> list[Pass]:
@@ -53,9 +50,8 @@ def passes_in(chances: Array, classifier: StillClassifier, frame_time_ms: float 
 
 def _passes(view: str, chances: Array, leads: Array) -> Iterator[Pass]:
     for (run,) in ndimage.find_objects(ndimage.label(chances > _LASTS_OVER)[0]):
-        own = chances[run]
-        if own.max() > (_STOMACH_PEAKS_OVER if view in _WITH_STOMACH else _PEAKS_OVER):
-            start, *_, end = run.start + np.flatnonzero(leads[run])[[0, -1]]
+        if chances[run].max() > (_STOMACH_PEAKS_OVER if view in _WITH_STOMACH else _PEAKS_OVER):
+            start, end = run.start + np.flatnonzero(leads[run])[[0, -1]]
             best = start + _middle_of_peak(chances[start : end + 1])
             yield Pass(view, int(start), int(end), int(best), round(float(chances[best]), 4))
 

@@ -4,19 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from planes.geometry import Finding
 from stic.datasets import survey
 from stic.datasets.batches import Marker, Record
-from stic.datasets.dataset import Entry, read_dataset
+from stic.datasets.dataset import Entry, read_rows
 from stic.errors import InputError
 from stic.io import split_member
+from stic.io.markups import Mark
 from stic.io.scan import Spacing
-from stic.io.table import read_table
-
-if TYPE_CHECKING:
-    from stic.io.markups import Mark
 
 LABELS = "dataset.csv"  # in the folder that was reviewed
 type Listing = dict[Path, list[Entry]]  # a dataset's rows, by their volume
@@ -44,9 +41,8 @@ class Cohort:
 
     def listing(self, dataset: Path) -> Listing:
         """Empty, if there is no such dataset yet."""
-        has_rows = dataset.exists() and read_table(dataset, ["volume"]).rows
         rows = defaultdict(list)
-        for entry in read_dataset(dataset, self.spacing, self.stack) if has_rows else ():
+        for entry in read_rows(dataset, self.spacing, self.stack) if dataset.exists() else ():
             rows[entry.path.resolve()].append(entry)
         return dict(rows)
 
@@ -85,8 +81,6 @@ def labels_in(rows: Iterable[Entry]) -> list[Mark]:
 
 def reviewed(predictions: Iterable[Finding], labels: Iterable[Mark]) -> dict[str, list[Mark]]:
     """By view: its labels, one from each reader who gave any, or else its prediction."""
-    from stic.io.markups import Mark
-
     labelled = defaultdict(list)
     for mark in labels:
         labelled[mark.finding.view].append(mark)

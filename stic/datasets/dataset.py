@@ -79,6 +79,14 @@ class Entry:
 
 
 def read_dataset(path: Path, spacing: Spacing = None, stack: bool = False) -> list[Entry]:
+    """`read_rows`, of which there must be some."""
+    entries = read_rows(path, spacing, stack)
+    if not entries:
+        raise InputError(f"{path}: it lists no volumes. Add a row for each.")
+    return entries
+
+
+def read_rows(path: Path, spacing: Spacing, stack: bool) -> list[Entry]:
     """`spacing` serves the volumes that have none in their row or their file; `stack`, the rows that do not say."""
     table = read_table(path, ["volume"])
     entries = []
@@ -98,8 +106,6 @@ def read_dataset(path: Path, spacing: Spacing = None, stack: bool = False) -> li
                 fallback_spacing=spacing,
             )
         )
-    if not entries:
-        raise InputError(f"{path}: it lists no volumes. Add a row for each.")
     return entries
 
 

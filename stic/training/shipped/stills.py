@@ -1,6 +1,7 @@
 """The recipe of the shipped 2D classifier. Needs the `train` extra."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -51,8 +52,8 @@ def _first_network(stock: Stock, cache: Path, cores: int) -> bytes:
 
 def build(out: Path, sources: Sources, cache: Path, workers: Workers) -> None:
     """The slices and a checkpoint stay in `cache`, so that a run that was stopped goes on from there."""
-    ranging = [cut_out(frames)[0] for frames, _ in pictures.clinical_stills(sources.stills, "train")][::_RANGING_STEP]
-    second = sononet.second_network(sources.sononet, ranging)
+    ranging = islice(pictures.clinical_stills(sources.stills, "train"), 0, None, _RANGING_STEP)
+    second = sononet.second_network(sources.sononet, (cut_out(frames)[0] for frames, _ in ranging))
     arrays = pictures.clinical_stock(sources.stills, sources.chests)
     arrays |= pictures.simulated_stock(FETUSES, sources.hearts, cache, workers)
     stock = Stock(simulated_width=WIDTH, **{name: torch.from_numpy(array) for name, array in arrays.items()})
