@@ -1,4 +1,4 @@
-"""Time to the viewer's first picture, and to redraw after a move, on a full-size phantom. Needs Chromium.
+"""The viewer's delays on a batch of full-size phantoms, with all ten views playing. Needs Chromium.
 
 python -m benchmarks.viewer [SCREENSHOT.png]
 """
@@ -6,37 +6,59 @@ python -m benchmarks.viewer [SCREENSHOT.png]
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.speed import command
-from tests.test_viewer import browser_page, viewer
+from tests.browsers import Reader, chromium
+from tests.test_viewer import viewer
 
-REDRAWS = """async () => {
-  const canvas = document.querySelector(".panel canvas"), times = [];
-  for (let i = 0; i < 40; i++) {
-    const [start, before] = [performance.now(), canvas.dataset.shown];
-    document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowLeft", bubbles: true }));
-    while (canvas.dataset.shown === before) await new Promise((done) => setTimeout(done));
-    times.push(performance.now() - start);
-  }
-  return times;
+VOLUMES, LOOKING_S = 5, 3
+AFTER_A_KEY = """async ([key, whole]) => {
+  const canvas = document.querySelector(".panel canvas"), { isSettled } = await import("./screens.js");
+  const [start, before] = [performance.now(), canvas.dataset.shown], pause = () => new Promise((go) => setTimeout(go));
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+  while (canvas.dataset.shown === before) await pause();
+  const shown = performance.now() - start;
+  while (whole && !isSettled()) await pause();
+  return [shown, performance.now() - start];
+}"""
+PLAYBACK = """async () => {
+  const canvas = document.querySelector(".panel canvas"), phases = [], start = performance.now();
+  const observer = new MutationObserver(() => phases.push(Number(canvas.dataset.phase)));
+  observer.observe(canvas, { attributeFilter: ["data-phase"] });
+  await new Promise((go) => setTimeout(go, 6000));
+  observer.disconnect();
+  return [phases, (performance.now() - start) / 1000];
 }"""
 
 
 def main():
-    with tempfile.TemporaryDirectory() as scratch, browser_page() as page:
-        command("phantom", "--seed", 4, "--count", 4, "--out", scratch, repeats=1)
-        start = time.perf_counter()
-        with viewer(scratch, "--labels", f"{scratch}/new") as address:
-            page.goto(address)
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+        scans, results = Path(scratch, "scans"), Path(scratch, "results")
+        command("phantom", "--seed", 4, "--count", VOLUMES, "--out", scans, repeats=1)
+        (scans / "dataset.csv").unlink()
+        command("batch", scans, "--out", results, repeats=1)
+        page, start = browser.new_page(viewport={"width": 1366, "height": 768}), time.perf_counter()
+        with viewer(results) as address:
+            you = Reader(page, address)
             page.wait_for_selector(".panel canvas[data-shown]")
             print(f"first picture: {time.perf_counter() - start:.1f} s")
-            time.sleep(6)  # until the other volumes have been searched
-            if sys.argv[1:]:
-                page.screenshot(path=sys.argv[1])
-            times = page.evaluate(REDRAWS)
+            openings = []
+            for _ in range(VOLUMES - 1):
+                time.sleep(LOOKING_S)
+                openings.append(page.evaluate(AFTER_A_KEY, ["Enter", True]))
+            print("next volume: shown in a median {:.0f} ms, all beating in {:.0f} ms".format(*np.median(openings, 0)))
+            phases, seconds = page.evaluate(PLAYBACK)
+            rate = (np.diff(phases) % 40).sum() / 40 / seconds * 60
+            print(f"{len(phases) / seconds:.0f} frames a second, {rate:.0f} bpm; recorded", page.text_content("#clock"))
+            times = [page.evaluate(AFTER_A_KEY, ["ArrowLeft", False])[0] for _ in range(40)]
             print(f"redraw: median {np.median(times):.0f} ms, slowest {max(times):.0f} ms")
+            if sys.argv[1:]:
+                you.press("z " * 40 + "o")
+                time.sleep(15)  # for every phase's outlines
+                page.screenshot(path=sys.argv[1])
 
 
 if __name__ == "__main__":

@@ -56,6 +56,11 @@ def network_input(cube: Array) -> Array:
     return np.stack([grey, lit, detail]).clip(-4, 4)
 
 
+def seen_through(volume: Volume, window: Array, side: int, floor: int) -> Array:
+    """The network's input for a window on the first phase. `floor` is the grey of what was not scanned."""
+    return network_input(np.maximum(cut(volume, window, side) - floor, 0))
+
+
 def filtered(cube: Array, matrix: Array) -> Array:
     """With a (side, new side) matrix applied along each axis."""
     for _ in range(3):

@@ -8,7 +8,7 @@ import numpy as np
 
 from planes.candidates import Candidates
 from planes.geometry import Array, Finding, NotFound, Plane
-from planes.heart import Landmark
+from planes.heart import Landmark, Layout
 from planes.sections import Chances
 from planes.support import LEAST_COVERAGE
 from planes.volume import Volume
@@ -16,6 +16,8 @@ from planes.volume import Volume
 NO_HEART = "no heart of fetal size was recognised; if there is one, check the spacing"
 LEAST_CONFIDENCE = 0.15
 _EDGE_MARGIN = 0.05  # of coverage: a small error in a plane at the sweep's edge would claim an absent view
+# Given the landmarks that a person has moved: the planes of the views that depend on one of them.
+type Replan = Callable[[Mapping[Landmark, Array], Landmark], list[Plane]]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Answer:
     heart: Plane | None = None  # the usual four-chamber picture of the heart that was found, one span wide
     landmarks: Mapping[Landmark, Array] = field(default_factory=dict)  # those that were seen
     structures: Callable[[int], Chances] | None = None  # in a phase, from a method that sees them
+    layout: Layout | None = None  # likewise
+    planes_with: Replan | None = None
 
 
 def judged(plane: Plane, coverage: float, evidence: Array, calibration: Array) -> Finding:

@@ -24,7 +24,7 @@ def section(chances: Chances, plane: Plane) -> Array:
 def amounts(section: Array, plane: Plane, span: float) -> Array:
     """How much of each structure a section holds, as a multiple of the least that counts as shown."""
     assert plane.size_mm is not None
-    pixel_area = (plane.size_mm / _PIXELS / span) ** 2
+    pixel_area = (plane.size_mm / span) ** 2 / len(section)
     return np.bincount(section.argmax(1), minlength=len(Structure)) * pixel_area / LEAST_AREAS
 
 

@@ -1,4 +1,6 @@
 import os
+import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -80,6 +82,7 @@ def video_model(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_secret(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("STIC_SECRET_FILE", str(tmp_path_factory.getbasetemp() / "secret"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "settings"))
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -89,3 +92,39 @@ def workers(request):
         if not getattr(request.module, "REAL_WORKERS", False):
             patch.setattr(Workers, "_on_processes", in_this_process)
         yield
+
+
+@pytest.fixture
+def scans(cohort, tmp_path):
+    """A folder of two volumes, with no labels."""
+    for number, name in ((0, "<i>one.dcm"), (2, "two.dcm")):
+        shutil.copy(cohort.parent / f"phantom-000{number}.dcm", tmp_path / name)
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from tests.browsers import chromium
+
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
+    with chromium() as started:  # pages start paused, which spares the processor
+        yield started.new_context(viewport={"width": 1024, "height": 768}, reduced_motion="reduce")
+
+
+@pytest.fixture
+def reader(browser):
+    """Opens a page at an `address`, or on a viewer that it starts with these arguments. No script may fail in it."""
+    from tests.browsers import Reader, served
+
+    readers = []
+    with ExitStack() as stack:
+
+        def open_page(*arguments, address=None, **options):
+            address = address or stack.enter_context(served(*arguments, **options))
+            page = stack.enter_context(browser.new_page())
+            readers.append(Reader(page, address))
+            return readers[-1]
+
+        yield open_page
+    assert not any(one.errors for one in readers)

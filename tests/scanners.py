@@ -58,6 +58,12 @@ def kretz(volume, extra=None):
     return b"KRETZFILE 1.0   " + b"".join(body) + b"\xff\xff\xff\xff\0\0\0\0"
 
 
+def with_power_doppler(path, volume, flow):
+    extra = {0xC000_0201 + axis: struct.pack("<H", n) for axis, n in enumerate(volume.size)}
+    path.write_bytes(kretz(volume, extra | {0xD000_0201: flow[0].tobytes(), 0xD600_0201: flow.tobytes()}))
+    return path
+
+
 def item(**elements):
     dataset = Dataset()
     dataset.update(elements)

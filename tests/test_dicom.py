@@ -203,15 +203,9 @@ def test_a_video_that_was_cut_short_is_refused(run, tmp_path, name, codec):
     assert "ends before" in run("info", path).err
 
 
-def with_power_doppler(path, volume, flow):
-    extra = {0xC000_0201 + axis: struct.pack("<H", n) for axis, n in enumerate(volume.size)}
-    path.write_bytes(scanners.kretz(volume, extra | {0xD000_0201: flow[0].tobytes(), 0xD600_0201: flow.tobytes()}))
-    return path
-
-
 def test_flow_is_listed_kept_and_drawn_but_finds_nothing(run, phantom, tmp_path):
     chambers = np.array([np.isin(phantom.structures(phase), (1, 2, 3, 4)) for phase in range(4)])
-    path = with_power_doppler(tmp_path / "a.vol", phantom.volume, (200 * chambers).astype(np.uint8))
+    path = scanners.with_power_doppler(tmp_path / "a.vol", phantom.volume, (200 * chambers).astype(np.uint8))
     (tmp_path / "b.vol").write_bytes(scanners.kretz(phantom.volume))
     assert [info(run, tmp_path / name)["channels"] for name in ("a.vol", "b.vol")] == [
         ["grey", "power Doppler"],

@@ -21,6 +21,7 @@ from planes.grids import AffineGrid
 from stic.io.markups import Mark, write_marks
 from stic.models.registry import FinderFile
 from stic.parallel import Workers
+from stic.viewer.labelbook import Labels
 from stic.viewer.workspace import Workspace
 from stic.workflows.batch import run_batch
 from tests.results import results
@@ -41,10 +42,9 @@ def reviewed(phantom, tmp_path_factory):
     stic.save(replace(volume, grid=AffineGrid(volume.size, MIRROR @ volume.grid.affine)), folder / "scans/b.nii.gz")
     run_batch(folder / "scans", folder / "results", FinderFile.of(), Workers(1), (0, 1), None, False)
     workspace = Workspace(folder / "results", None, FinderFile.of(), "Zoë", False, None, False)
-    case = workspace.case(0)
-    four = case.views[0].finding
+    four = workspace.case(0).beneath["A4C"].finding
     moved = Plane(four.center_mm + 3 * four.normal, four.normal + [0.1, 0.2, 0], four.x_axis, "A4C", size_mm=50)
-    workspace.save(0, [Mark(moved, "adjusted"), Mark(stic.NotFound("TAS", ""), "absent")], "", case.revision)
+    workspace.save(0, Labels({"A4C": Mark(moved, "adjusted"), "TAS": Mark(stic.NotFound("TAS", ""), "absent")}))
     write_marks(folder / "moved.mrk.json", [Mark(moved, "adjusted")])
     return folder, moved
 

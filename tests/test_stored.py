@@ -10,7 +10,7 @@ import pytest
 import stic
 from planes.metrics import is_right
 from stic.models.registry import EMBEDDING, FinderFile
-from stic.viewer import workspace
+from stic.viewer import scene, workspace
 from tests.results import by_volume
 
 STORED = Path(__file__).parent / "stored"
@@ -73,10 +73,10 @@ def test_earlier_results_are_kept_from_another_input(run, stored):
 
 
 def test_a_batch_is_reviewed_at_the_spacing_that_it_ran_with(stored, monkeypatch):
-    monkeypatch.setattr(workspace, "search", None)  # the planes must come from the stored record
+    monkeypatch.setattr(scene, "search", None)  # the planes must come from the stored record
     case = workspace.Workspace(Path("batch"), None, FinderFile.of(), "", False, None, False).case(0)
-    assert case.spacing_mm == pytest.approx(1.4)
-    assert case.views[0].finding.center_mm[0] == pytest.approx(
+    assert case.volume.spacing_mm.min() == pytest.approx(1.4)
+    assert case.beneath["A4C"].finding.center_mm[0] == pytest.approx(
         float(by_volume(Path("batch"))["heart.nii.gz"]["center_x"])
     )
 
@@ -86,10 +86,11 @@ def test_labels_and_results_of_a_kretz_file_keep_their_meaning(run, stored, monk
     now = json.loads(run("evaluate", "kretz/dataset.csv", "--json").out)["views"]["A4C"]
     assert now["angle_deg"] == pytest.approx(before["angle_deg"], abs=1.5) and now["distance_mm"] < 1
     expected = stic.find("kretz/scans/heart.vol", "A4C")
-    monkeypatch.setattr(workspace, "search", None)
+    monkeypatch.setattr(scene, "search", None)
     for source, labels in (("kretz/batch", None), ("kretz/batch", Path("kretz"))):
         opened = workspace.Workspace(Path(source), labels, FinderFile.of(), "", False, None, False)
-        four = opened.case(0).views[0]
-        assert four.is_label == bool(labels) and is_right(four.finding, expected)
-    opened.save(0, opened.case(0).views, "", opened.case(0).revision)
-    assert is_right(opened.case(0).views[0].finding, expected)  # not turned a second time
+        case = opened.case(0)
+        four = (case.labels.marks if labels else case.beneath)["A4C"]
+        assert is_right(four.finding, expected)
+    opened.save(0, case.labels)
+    assert is_right(opened.case(0).labels.marks["A4C"].finding, expected)  # not turned a second time

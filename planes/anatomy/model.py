@@ -1,8 +1,9 @@
 """Finding views in two stages: the heart's pose, and then the anatomy that fixes each view."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from planes.anatomy.claims import Rule, verdict
 from planes.anatomy.survey import Survey, Surveyor
 from planes.finder import NO_HEART, Answer
 from planes.geometry import Array, NotFound, Plane
-from planes.heart import Structure
+from planes.heart import Landmark, Structure
 from planes.onnx_session import Session
 from planes.pose.model import PoseModel, plane_from_row, row_of
 from planes.pose.search import Search
@@ -71,11 +72,18 @@ class AnatomyModel:
             shown_before = sum(not volume.is_blank(earlier) for earlier in range(phase))
             return surveyor.at_phase(survey, shown_before % surveyor.search.volume.frames).chances
 
+        def planes_with(moved: Mapping[Landmark, Array], landmark: Landmark) -> list[Plane]:
+            layout = replace(survey.layout, landmarks={**survey.layout.landmarks, **moved})
+            found = (rule.plane(layout) for rule in self.rules.values() if landmark in rule.anchor.landmarks)
+            return [plane for plane in found if isinstance(plane, Plane)]
+
         return Answer(
             [verdict(self.rules[view], survey) for view in views],
             heart=self.pose.usual_plane(FOUR_CHAMBER.name, survey.layout.heart_frame),
             landmarks=survey.layout.landmarks,
             structures=structures,
+            layout=survey.layout,
+            planes_with=planes_with,
         )
 
 

@@ -1,4 +1,4 @@
-"""The anatomy network: a 3D U-Net that names fine cells, and whose coarse cells vote on the landmarks."""
+"""3D U-Nets that name fine cells. The anatomy network's coarse cells also vote on the landmarks."""
 
 import math
 
@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from planes import cubes
+from planes.anatomy import ventricles
 from planes.anatomy import window as w
 from planes.learning.layers import Layer, Network, Residual
 
@@ -14,11 +15,8 @@ _FINE, _NEAR, _FAR, _WHOLE = 16, 48, 80, 96  # channels at 32, 16, 8 and 4 cells
 _ODDS_GAIN = 3.0  # a landmark's odds must come to span many orders
 
 
-class AnatomyNetwork(Network):
-    """(batch, 3, 64, 64, 64) in; the fine cells' names and the coarse cells' channels out, joined but in training."""
-
-    input_shape = (cubes.CHANNELS, w.SIDE, w.SIDE, w.SIDE)
-    gains: Tensor
+class UNet(Network):
+    """What the networks that name structures share."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,6 +27,39 @@ class AnatomyNetwork(Network):
         self.lift_coarsest, self.up_far = Layer(_WHOLE, _FAR, 1), Layer(_FAR, _FAR)
         self.lift_far, self.up_near = Layer(_FAR, _NEAR, 1), Residual(_NEAR)
         self.lift_near, self.up_fine = Layer(_NEAR, _FINE, 1), Layer(_FINE, _FINE)
+
+    def features(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """At a half and at a quarter of the input's side."""
+        fine = self.fine(x)
+        near = self.near(fine)
+        far = self.far(near)
+        far = self.up_far(far + _doubled(self.lift_coarsest(self.coarsest(far))))
+        near = self.up_near(near + _doubled(self.lift_far(far)))
+        return self.up_fine(fine + _doubled(self.lift_near(near))), near
+
+
+class VentricleNetwork(UNet):
+    """(batch, 3, 48, 48, 48) in; the logits of each of 24³ cells out: of neither ventricle, the left and the right."""
+
+    input_shape = (cubes.CHANNELS, *[ventricles.SIDE] * 3)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.names, self.rough_names = nn.Linear(_FINE, ventricles.NAMES), nn.Conv3d(_NEAR, ventricles.NAMES, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        fine, near = self.features(x)
+        return self.names(_by_cell(fine)).float() + _by_cell(_doubled(self.rough_names(near)))
+
+
+class AnatomyNetwork(UNet):
+    """(batch, 3, 64, 64, 64) in; the fine cells' names and the coarse cells' channels out, joined but in training."""
+
+    input_shape = (cubes.CHANNELS, w.SIDE, w.SIDE, w.SIDE)
+    gains: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
         self.voter = Layer(_NEAR, 128, 1)
         self.names, self.rough_names = nn.Linear(_FINE, w.STRUCTURES), nn.Conv3d(_NEAR, w.STRUCTURES, 1)
         self.votes = nn.Linear(128, w.COARSE_CHANNELS)
@@ -43,12 +74,7 @@ class AnatomyNetwork(Network):
             self.names.bias[0] = 4  # most cells are of no structure
 
     def forward(self, x: Tensor) -> Tensor | tuple[Tensor, Tensor]:
-        fine = self.fine(x)
-        near = self.near(fine)
-        far = self.far(near)
-        far = self.up_far(far + _doubled(self.lift_coarsest(self.coarsest(far))))
-        near = self.up_near(near + _doubled(self.lift_far(far)))
-        fine = self.up_fine(fine + _doubled(self.lift_near(near)))
+        fine, near = self.features(x)
         names = self.names(_by_cell(fine)) + _by_cell(_doubled(self.rough_names(near)))
         votes = self.votes(_by_cell(self.voter(near)))
         votes = votes.float() * self.gains

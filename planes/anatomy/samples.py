@@ -44,7 +44,7 @@ def draw_sample(rng: np.random.Generator, example: Example) -> tuple[Array, ...]
     warp = Warp(rng, rng.uniform(0, 0.025) * (rng.random() < _BENT_SHARE), rng.uniform(0.2, 0.35))
     is_named = example.structures is not None
     structures = np.zeros((1, 1, 1), np.uint8) if example.structures is None else example.structures
-    cube, names = _cut(volume.phase(int(rng.integers(volume.frames))), structures, window, warp)
+    cube, names = bent_cut(volume.phase(int(rng.integers(volume.frames))), structures, window, warp, w.SIDE)
     to_heart = np.linalg.inv(layout.heart_frame) @ window
     if is_named and rng.random() < _ERASED_SHARE:
         _erase(rng, cube, names, to_heart)
@@ -76,10 +76,11 @@ def _astray(rng: np.random.Generator, upright: Array) -> Array:
     return upright @ affine_from(linear, rng.normal(0, 0.04 * error, 3))
 
 
-def _cut(volume: Volume, structures: Array, window: Array, warp: Warp) -> tuple[Array, Array]:
+def bent_cut(volume: Volume, structures: Array, window: Array, warp: Warp, side: int) -> tuple[Array, Array]:
+    """The grey levels and the names in a window."""
     to_index = np.linalg.inv(volume.grid.affine) @ window  # type: ignore[union-attr]
-    index = lattice(to_index @ cubes.from_index(w.SIDE), *_CUBE)
-    shifts = warp.on_lattice([cubes.steps(w.SIDE)] * 3).reshape(3, -1)
+    index = lattice(to_index @ cubes.from_index(side), side, side, side)
+    shifts = warp.on_lattice([cubes.steps(side)] * 3).reshape(3, -1)
     index += (shifts.T @ to_index[:3, :3].T.astype("f4")).reshape(index.shape)
     cube = interpolate(np.moveaxis(volume.data, 0, -1), index)[..., 0]
     return cube, interpolate(structures[..., None], np.rint(index, out=index), np.uint8)[..., 0]

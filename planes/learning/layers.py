@@ -58,9 +58,9 @@ class Network(nn.Module):
         return self
 
     def load(self, parameters: dict[str, Tensor]) -> Self:
-        """Take a stored network's parameters; outputs that it lacks keep their start."""
+        """Take a stored network's parameters; outputs that it lacks keep their start, and those past ours are left."""
         self.folded()
         with torch.no_grad():
             for name, parameter in self.named_parameters():
-                parameter[: len(parameters[name])] = parameters[name]
+                parameter[: len(parameters[name])] = parameters[name][: len(parameter)]
         return self

@@ -52,6 +52,7 @@ class Anatomy:
         self._chambers, self._valves = heart.chambers, heart.valves + vessels.valves
 
         beat, leaflets = fetus.part("beat"), fetus.part("leaflets")
+        self.vigour = 1.0  # the share of its usual way that the heart contracts
         self._descent = beat.scaled(0.045, 0.2)  # of the valves, in spans
         self._leaflet = leaflets.scaled(0.0078, 0.25)  # half its thickness
         self._foreshortening = leaflets.between(0.1, 0.6)  # an open leaflet fades towards its tip
@@ -68,7 +69,8 @@ class Anatomy:
             for chamber in self._chambers
         ]
         descent = [*CRUX, *_DESCENT_REACH, 0, self._descent]
-        return (_displace(local, np.array([*pinches, descent])) @ frame[:3, :3].T).reshape(points.shape).astype("f4")
+        shifts = _displace(local, np.array([*pinches, descent])) @ (self.vigour * frame[:3, :3].T)
+        return shifts.reshape(points.shape).astype("f4")
 
     def tissue(self, points: Array, motion: Array, moment: float) -> Array:
         """The `Tissue` at (..., 3) points, at `moment` (0 to 1) of the beat."""

@@ -73,8 +73,7 @@ class Search:
         return list(self.spread(one, range(self._looks - len(windows), self._looks), windows))
 
     def network_input(self, phase: int, window: Array, side: int) -> Array:
-        cube = cubes.cut(self.volume.phase(phase), window, side)
-        return cubes.network_input(np.maximum(cube - self.support.floor, 0))
+        return cubes.seen_through(self.volume.phase(phase), window, side, self.support.floor)
 
     def branch(self) -> Search:
         """A copy that goes on from here, so that one view's answer does not depend on which others are asked."""

@@ -9,7 +9,7 @@ from torch.nn import functional
 from planes.heart import Structure
 from planes.learning import layers
 from planes.stills.classifier import KINDS
-from planes.stills.collage import SIDE
+from planes.stills.distortion import SIDE
 
 NAMED_PIXELS = 4  # across each cell whose structure is named
 _STRIDE, _WIDTH = 16, 96

@@ -20,6 +20,7 @@ _COMMANDS = (
     "classify",
     "batch",
     "export",
+    "measure",
     "train",
     "evaluate",
     "experiment",

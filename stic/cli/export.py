@@ -25,10 +25,8 @@ def export(
         Path, Argument(metavar="VOLUME|RESULTS|DATASET", help="A volume, a folder, a batch's output, or a dataset CSV.")
     ],
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the files and their manifest.")],
-    labels: Annotated[
-        Path | None, Option(metavar="FILE", help="One volume's markups, or a dataset CSV. Default: the viewer's.")
-    ] = None,
-    reader: Annotated[str | None, Option(metavar="NAME", help="Use only this reader's labels.")] = None,
+    labels: o.Labels = None,
+    reader: o.Reader = None,
     view: Annotated[list[str] | None, Option(metavar="V", help="Repeat it for several. Default: all.")] = None,
     format: Annotated[list[Format] | None, Option(case_sensitive=False, help="Likewise. Default: nii.")] = None,
     pixel_mm: Annotated[float | None, Option(metavar="P", help="Pixel size. Default: the volume's finest.")] = None,
@@ -50,7 +48,7 @@ def export(
 ) -> None:
     """Write planes as cines, figures and volumes for other tools."""
     from stic.cli.output import note
-    from stic.datasets.cohort import Cohort
+    from stic.datasets.members import members_of
     from stic.files import expand_one
     from stic.models.registry import FinderFile
     from stic.parallel import Workers
@@ -64,7 +62,7 @@ def export(
     choices = Choices(formats, pixel_mm, size, slices, gap_mm, mirror, upright, phase, title, scale_bar, names, dpi)
     views = [] if any(name.lower() == "all" for name in view or ()) else view or []
     request = Request(out, FinderFile.of(method, model), choices, views, reader)
-    rows = run_export(Cohort.of(expand_one(source), spacing, stack), labels, request, Workers(jobs))
+    rows = run_export(source, members_of([expand_one(source)], labels, spacing, stack), request, Workers(jobs))
     written, missing, failed = ([row for row in rows if row["status"] == s] for s in ("written", "not found", "error"))
     for row in failed:
         note(f"stic: {row['volume']}: {row['message']}")

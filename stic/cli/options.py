@@ -29,3 +29,7 @@ Steps = Annotated[int | None, Option(min=1, help="Pose: training steps, for each
 Cache = Annotated[
     Path | None, Option(metavar="DIR", help="Embedding: the feature cache. Default: .stic-cache beside the output.")
 ]
+Labels = Annotated[
+    Path | None, Option(metavar="FILE", help="One volume's markups, or a dataset CSV. Default: the viewer's.")
+]
+Reader = Annotated[str | None, Option(metavar="NAME", help="Use only this reader's labels.")]

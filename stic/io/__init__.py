@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -148,6 +148,7 @@ def save(volume: Volume, path: PathLike) -> None:
     """Write a volume, in the format that the name ends with: .nrrd, .nii, .nii.gz or .dcm."""
     target = Path(path)
     name = target.name.lower()
+    write: Callable[[Path, Volume], None]
     if name.endswith(".nrrd"):
         from stic.io.nrrd import write_nrrd as write
     elif name.endswith((".nii", ".nii.gz")):

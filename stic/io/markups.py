@@ -5,7 +5,8 @@ A view's status and reader are JSON in its control point's description, which Sl
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -25,6 +26,7 @@ FORMAT_VERSION = 2
 _DEFAULT_NAME = re.compile(r"(P|(Markups)?Plane)(_\d+)?|", re.IGNORECASE)  # as Slicer numbers new planes
 SUFFIX = ".mrk.json"
 Status = Literal["predicted", "accepted", "adjusted", "placed blind", "absent"]
+type Markup = dict[str, Any]
 _SCHEMA = (
     "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/"
     "Resources/Schema/markups-schema-v1.0.3.json#"
@@ -65,22 +67,28 @@ def write_marks(
     marks: Iterable[Mark],
     provenance: Mapping[str, object] | None = None,
     landmarks: Mapping[Landmark, Array] | None = None,
+    others: Iterable[Markup] = (),
 ) -> None:
     about = {"format_version": FORMAT_VERSION, "package_version": __version__} | dict(provenance or {})
-    markups = [_markup(mark) for mark in marks] + ([_point_list(landmarks)] if landmarks else [])
-    document = {"@schema": _SCHEMA, "sticPlanes": about, "markups": markups}
+    markups = [_markup(mark) for mark in marks] + ([point_list("landmarks", landmarks)] if landmarks else [])
+    document = {"@schema": _SCHEMA, "sticPlanes": about, "markups": [*markups, *others]}
     files.write(path, json.dumps(document, indent=1, allow_nan=False))
 
 
-def _point_list(landmarks: Mapping[Landmark, Array]) -> dict[str, Any]:
-    points = [
-        {"id": str(number), "label": name.value, "position": point.tolist(), "positionStatus": "defined"}
-        for number, (name, point) in enumerate(landmarks.items(), 1)
+def of_points(kind: str, name: str, points: Iterable[tuple[str, Array]]) -> Markup:
+    """A markup of this type, through points that each have a label."""
+    placed = [
+        {"id": str(number), "label": label, "position": point.tolist(), "positionStatus": "defined"}
+        for number, (label, point) in enumerate(points, 1)
     ]
-    return {"type": "Fiducial", "name": "landmarks", **_FRAME, "controlPoints": points}
+    return {"type": kind, "name": name, **_FRAME, "controlPoints": placed}
 
 
-def _markup(mark: Mark) -> dict[str, Any]:
+def point_list(name: str, landmarks: Mapping[Landmark, Array]) -> Markup:
+    return of_points("Fiducial", name, ((landmark.value, point) for landmark, point in landmarks.items()))
+
+
+def _markup(mark: Mark) -> Markup:
     found = mark.finding
     note = _Note(status=mark.status, reader=mark.reader, confidence=found.confidence, format_version=FORMAT_VERSION)
     point: dict[str, Any] = {"id": "1", "label": found.view, "positionStatus": "undefined"}
@@ -111,8 +119,7 @@ def read_marks(path: Path) -> dict[str, Mark]:
 
     A plane goes by its view's standard name, unless another plane has that very name.
     """
-    sources = [file for file in files.contents(path) if not path.is_dir() or _is_markups(file)]
-    written = [(source, mark) for source in sources for mark in _read_file(source)]
+    written = [(source, mark) for source in markups_files(path) for mark in _read_file(source)]
     names = {mark.finding.view for _, mark in written}
     marks: dict[str, Mark] = {}
     for source, mark in written:
@@ -122,6 +129,10 @@ def read_marks(path: Path) -> dict[str, Mark]:
             raise InputError(f"{source}: two planes are named {view}. Keep one.")
         marks[view] = replace(mark, finding=replace(mark.finding, view=view))
     return marks
+
+
+def markups_files(path: Path) -> list[Path]:
+    return [file for file in files.contents(path) if not path.is_dir() or _is_markups(file)]
 
 
 def _mentions_markups(path: Path) -> bool:
@@ -147,16 +158,25 @@ def holds_labels(path: Path) -> bool:
 
 
 def _read_file(path: Path) -> list[Mark]:
+    with opened(path) as document, np.errstate(all="ignore"):
+        planes = [markup for markup in document["markups"] if markup["type"] == "Plane"]
+        return [mark for markup in planes if (mark := _mark(markup, path, _version(document)))]
+
+
+def _version(document: dict[str, Any]) -> int:
+    return document.get("sticPlanes", {}).get("format_version", 0)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[dict[str, Any]]:
+    """The file's JSON. Whatever goes wrong as it is taken apart is put down to the file."""
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path}: over {_MOST_BYTES >> 20} MB, too large for planes. Give a .mrk.json file.")
         document = json.loads(path.read_bytes())
-        version = document.get("sticPlanes", {}).get("format_version", 0)
-        if version > FORMAT_VERSION:
+        if _version(document) > FORMAT_VERSION:
             raise InputError(f"{path}: made by a newer stic-planes. Upgrade stic-planes to open it.")
-        planes = [markup for markup in document["markups"] if markup["type"] == "Plane"]
-        with np.errstate(all="ignore"):
-            return [mark for markup in planes if (mark := _mark(markup, path, version))]
+        yield document
     except InputError:
         raise
     except OSError as error:

@@ -2,7 +2,7 @@
 
 import bz2
 import gzip
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -129,7 +129,8 @@ def _frame_time(header: dict[str, Any], axis: int) -> float | None:
     return unit * float(header["spacings"][axis]) if unit and "spacings" in header else None
 
 
-def write_nrrd(path: Path, volume: Volume) -> None:
+def write_nrrd(path: Path, volume: Volume, fields: Mapping[str, str] | None = None) -> None:
+    """`fields` are added to the header, or replace its own."""
     assert isinstance(volume.grid, AffineGrid)
     affine, step, data = volume.grid.affine, volume.frame_time_ms, volume.data
     header: dict[str, Any] = {
@@ -153,4 +154,4 @@ def write_nrrd(path: Path, volume: Volume) -> None:
     if note := history.as_text(volume.history):
         header[_HISTORY] = note
     with files.replacing(path) as draft, draft.open("wb") as file:
-        nrrd.write(file, data, header | {"encoding": "raw"}, index_order="C")
+        nrrd.write(file, data, {**header, "encoding": "raw", **(fields or {})}, compression_level=1, index_order="C")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from planes.finder import Retrieval
+from planes.finder import Replan, Retrieval
 from planes.geometry import Array, Finding, NotFound, Plane
-from planes.heart import Landmark
+from planes.heart import Landmark, Layout
 from planes.measure.quality import Problem, Quality
 from planes.sections import Chances
 from stic import __version__
@@ -43,6 +43,8 @@ class Result:
     provenance: Provenance
     retrieval: Retrieval | None = None
     structures: Callable[[int], Chances] | None = None
+    layout: Layout | None = None
+    planes_with: Replan | None = None
 
     def to_json(self, volume: str) -> dict[str, Any]:
         return {

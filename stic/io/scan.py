@@ -134,11 +134,15 @@ class Scan:
         """The clip, streamed if its format allows, so that its length costs no memory."""
         return Recording(self.stream(1) if self.stream else self.clip().data, self.frames, self.frame_time_ms)
 
+    def every(self, step: int) -> Array:
+        """Every so many of a clip's grey frames."""
+        return np.array(list(self.stream(step))) if self.stream and step > 1 else self.clip().data[::step]
+
     def sampled_clip(self, count: int) -> Clip:
         """The clip; or of a long one, about so many frames, evenly spread."""
         if self.stream is None or self.frames * prod(self.size) <= _WHOLE_CLIP:
             return self.clip()
-        return Clip(np.array(list(self.stream(self.frames // count + 1))), self.pixel_mm)
+        return Clip(self.every(self.frames // count + 1), self.pixel_mm)
 
     def from_earlier_frame(self) -> Array:
         """The 4 x 4 matrix that takes a plane placed with a release up to 0.2.0 to the same anatomy now."""

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +33,20 @@ class NotATable(InputError):
 
 @dataclass
 class Table:
-    """`rows` have the names that `column_names` gives as keys; `lines` gives each row's line in the file."""
+    """`rows` have the names that `column_names` gives as keys; `lines` gives each row's line in the file.
 
-    columns: list[str]
-    rows: list[dict[str, str]]
-    lines: list[int]
+    `headings` has those names too, and an empty one for each column that has none.
+    """
+
+    headings: list[str]
+    header_line: int
+    separator: str
+    rows: list[dict[str, str]] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.headings if name]
 
 
 def column_names(headings: Sequence[str]) -> list[str]:
@@ -54,7 +63,11 @@ def _cell(text: str) -> str:
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """The table under the first line that names the `required` columns, whatever separates them."""
-    lines = _lines(path)
+    return parse_table(path, read_text(path)[0], required)
+
+
+def parse_table(path: Path, text: str, required: Sequence[str]) -> Table:
+    lines = io.StringIO(text.removeprefix("\ufeff") + "\n", newline=None).readlines()
     for separator in _SEPARATORS:
         for number in range(min(len(lines), _MOST_TITLE_LINES)):
             try:
@@ -63,24 +76,24 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
                 continue
             columns = column_names(headings)
             if set(required) <= set(columns) and not any(mark in "".join(columns) for mark in _SEPARATORS[1:]):
-                return _body(path, _records(path, lines, number, separator), columns)
+                return _filled(Table(columns, number + 1, separator), path, _records(path, lines, number, separator))
     if "\0" in "".join(lines[:_MOST_TITLE_LINES]):
         raise NotATable(f"{path}: not CSV text. If it is a spreadsheet, save it as CSV.")
     raise NotATable(f"{path}: no line names the columns {', '.join(required)}. Add that header line.")
 
 
-def _lines(path: Path) -> list[str]:
+def read_text(path: Path) -> tuple[str, str]:
+    """And its encoding."""
     from ftfy import guess_bytes
 
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise NotATable(f"{path}: over {_MOST_BYTES >> 20} MB, too large for a dataset. Give a CSV file.")
-        text, _ = guess_bytes(path.read_bytes())
+        return guess_bytes(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     except UnicodeError:
         raise NotATable(f"{path}: its text is damaged or cut short. Save it again as CSV.") from None
-    return io.StringIO(text.removeprefix("\ufeff") + "\n", newline=None).readlines()
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
@@ -109,12 +122,12 @@ def _check_quotes(lines: list[str], cells: list[str], separator: str) -> None:
         raise csv.Error
 
 
-def _body(path: Path, records: Iterator[tuple[int, list[str]]], columns: list[str]) -> Table:
-    named = [name for name in columns if name]
+def _filled(table: Table, path: Path, records: Iterator[tuple[int, list[str]]]) -> Table:
+    columns, named = table.headings, table.columns
     if len(set(named)) < len(named):
         twice = next(name for name in named if named.count(name) > 1)
         raise InputError(f"{path}: two columns have the same name, {twice!r}. Rename one.")
-    table, (_, headings) = Table(named, [], []), next(records)
+    _, headings = next(records)
     header = [_cell(heading).lower() for heading in headings]
     for line, raw in records:
         cells = [_cell(cell) for cell in raw]
@@ -140,15 +153,15 @@ def holds_labels(path: Path) -> bool:
     return False
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+def safe(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_table` drops."""
+    if isinstance(value, float):
+        return "" if value != value else round(value, 6)
+    is_formula = isinstance(value, str) and _FORMULA.match(value) and not _NEGATIVE.fullmatch(value)
+    return f"'{value}" if is_formula else value
 
-    def safe(value: Any) -> Any:
-        if isinstance(value, float):
-            return "" if value != value else round(value, 6)
-        is_formula = isinstance(value, str) and _FORMULA.match(value) and not _NEGATIVE.fullmatch(value)
-        return f"'{value}" if is_formula else value
 
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(safe, columns))

@@ -65,6 +65,17 @@ class StillsHeader(ViewsHeader):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OutlinesHeader(Header):
+    kind = "outlines"
+    training: Training = Training()
+
+
+@dataclass(frozen=True, kw_only=True)
+class VentriclesHeader(OutlinesHeader):
+    kind = "ventricles"
+
+
+@dataclass(frozen=True, kw_only=True)
 class VideoHeader(Header):
     kind = "video"
     targets: Sequence[str]

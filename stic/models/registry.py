@@ -13,14 +13,25 @@ from planes.finder import Finder
 from stic.errors import InputError
 from stic.io import PathLike
 from stic.models.container import SHIPPED, Arrays, damage_explained, read_model, stored_header
-from stic.models.headers import EmbeddingHeader, Header, PoseHeader, StillsHeader, VideoHeader, ViewsHeader
+from stic.models.headers import (
+    EmbeddingHeader,
+    Header,
+    OutlinesHeader,
+    PoseHeader,
+    StillsHeader,
+    VentriclesHeader,
+    VideoHeader,
+    ViewsHeader,
+)
 
 if TYPE_CHECKING:
     from planes.anatomy.model import AnatomyModel
+    from planes.anatomy.ventricles import Segmenter
     from planes.embedding.model import EmbeddingModel
     from planes.kdt.localizer import VideoModel
     from planes.pose.model import PoseModel
     from planes.stills.classifier import StillClassifier
+    from planes.stills.outliner import Outliner
 
 
 @dataclass(frozen=True)
@@ -90,6 +101,18 @@ def _stills(header: StillsHeader, arrays: Arrays) -> StillClassifier:
     return StillClassifier(header.views, arrays)
 
 
+def _outlines(_: OutlinesHeader, arrays: Arrays) -> Outliner:
+    from planes.stills.outliner import Outliner
+
+    return Outliner(arrays["graph"])
+
+
+def _ventricles(_: VentriclesHeader, arrays: Arrays) -> Segmenter:
+    from planes.anatomy.ventricles import Segmenter
+
+    return Segmenter(arrays["graph"])
+
+
 def _video(header: VideoHeader, arrays: Arrays) -> VideoModel:
     from planes.kdt.localizer import VideoModel
     from planes.kdt.settings import VideoSettings
@@ -105,6 +128,8 @@ def _video(header: VideoHeader, arrays: Arrays) -> VideoModel:
 POSE = Kind(PoseHeader, _pose, "stic.training.pose:fine_tune")
 EMBEDDING = Kind(EmbeddingHeader, _embedding, "stic.training.embedding:train_embedding")
 STILLS = Kind(StillsHeader, _stills)
+OUTLINES = Kind(OutlinesHeader, _outlines)
+VENTRICLES = Kind(VentriclesHeader, _ventricles)
 VIDEO = Kind(VideoHeader, _video)
 
 Method = Kind[ViewsHeader, Finder]

@@ -5,13 +5,13 @@ from collections.abc import Collection
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from planes.geometry import Plane
+from planes.geometry import Array, Plane
 from planes.heart import Structure
 from planes.sections import Chances
 
 _PIXELS = 100  # at which the structures are sampled; they are smooth, so their chances enlarge well
 # The left heart is warm, the right heart and the veins are cool, and the rest are neither.
-_LEGEND = {
+LEGEND = {
     Structure.LEFT_VENTRICLE: ("LV", "#ff6b5e"),
     Structure.RIGHT_VENTRICLE: ("RV", "#4da3ff"),
     Structure.LEFT_ATRIUM: ("LA", "#ffb347"),
@@ -28,17 +28,22 @@ _LEGEND = {
 }
 
 
+def region(section: Array, part: Structure, side: int) -> Array:
+    """Where a structure is the likeliest, in a square picture of chances that is enlarged to this side."""
+    lead = section[..., part] - np.delete(section, part, axis=-1).max(-1)
+    return np.asarray(Image.fromarray(lead).resize((side, side), Image.Resampling.BICUBIC)) > 0
+
+
 def outlined(image: Image.Image, plane: Plane, chances: Chances, names: Collection[str]) -> Image.Image:
     """A colour copy of the plane's picture, with those of the structures of these `names` that lie in it."""
     assert plane.size_mm is not None
     section = chances(plane.pixels(_PIXELS, plane.size_mm / _PIXELS))
     coloured, font = image.convert("RGB"), ImageFont.load_default(max(11, image.width // 30))
     labels = []
-    for part, (short, colour) in _LEGEND.items():
+    for part, (short, colour) in LEGEND.items():
         if part.name.lower() not in names:
             continue
-        lead = section[..., part] - np.delete(section, part, axis=-1).max(-1)
-        inside = np.asarray(Image.fromarray(lead).resize(image.size, Image.Resampling.BICUBIC)) > 0
+        inside = region(section, part, image.width)
         if inside.any():
             core = (
                 inside & np.roll(inside, 1, 0) & np.roll(inside, -1, 0) & np.roll(inside, 1, 1) & np.roll(inside, -1, 1)

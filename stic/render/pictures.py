@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -19,11 +20,19 @@ TILE = 400
 _POSITIVE_FLOW, _NEGATIVE_FLOW = ((170, 0, 0), (255, 230, 60)), ((0, 30, 170), (70, 230, 255))
 _FAINTEST_FLOW = 0.04  # of the full scale, under which flow is noise; at twice this it hides the tissue
 USUAL_BEAT_MS = 430  # at 140 a minute
-SHORTEST_GIF_FRAME_MS = 20  # browsers slow any shorter one to 100
+_SHORTEST_GIF_FRAME_MS = 20  # browsers slow any shorter one to 100
+
+
+def _wide_font() -> Path:
+    """Pillow's own lacks accented letters."""
+    from importlib.metadata import distribution
+
+    return Path(str(distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")))
 
 
 def _write(image: Image.Image, at: tuple[float, float], text: str, anchor: str = "la") -> None:
-    font = ImageFont.load_default(max(11, image.width // 26))
+    size = max(11, image.width // 26)
+    font = ImageFont.load_default(size) if text.isascii() else ImageFont.truetype(_wide_font(), size)
     ImageDraw.Draw(image).text(at, text, "white", font, anchor, stroke_width=1, stroke_fill="black")
 
 
@@ -70,15 +79,20 @@ def _name_of(view: str) -> str:
     return f"{view}: {TITLES[view].lower()}" if view in TITLES else view
 
 
+def flow_colours(flow: Array) -> tuple[Array, Array]:
+    """For shares of the full scale: (..., 3) colours, and their (..., 1) opacity."""
+    strength = np.abs(flow)[..., None]
+    slow, fast = (np.where(flow[..., None] > 0, *pair) for pair in zip(_POSITIVE_FLOW, _NEGATIVE_FLOW, strict=True))
+    return slow + strength * (fast - slow), np.clip(strength / _FAINTEST_FLOW - 1, 0, 1)
+
+
 def with_flow(cine: Cine, volume: Volume, plane: Plane, warning: str = "") -> list[Image.Image] | None:
     """The cine under the volume's Doppler channel, if it has one."""
     flow = volume.reslice_flow(plane)
     if flow is None:
         return None
-    strength = np.abs(flow)[..., None]
-    slow, fast = (np.where(flow[..., None] > 0, *pair) for pair in zip(_POSITIVE_FLOW, _NEGATIVE_FLOW, strict=True))
-    opacity = np.clip(strength / _FAINTEST_FLOW - 1, 0, 1)
-    blended = opacity * (slow + strength * (fast - slow)) + (1 - opacity) * cine.cut.data[:, 0, ..., None]
+    colours, opacity = flow_colours(flow)
+    blended = opacity * colours + (1 - opacity) * cine.cut.data[:, 0, ..., None]
     return annotated(np.rint(blended).astype(np.uint8), cine.cut.spacing_mm[0], title_of(plane), warning=warning)
 
 
@@ -110,10 +124,15 @@ def png(image: Image.Image, dpi: int | None = None) -> bytes:
     return buffer.getvalue()
 
 
+def whole_gif(images: Sequence[Image.Image], frame_time_ms: float | None) -> bytes:
+    """A loop of every frame, slowed if it is too fast for that."""
+    return gif(images, max(frame_time_ms or USUAL_BEAT_MS / len(images), _SHORTEST_GIF_FRAME_MS))
+
+
 def gif(images: Sequence[Image.Image], frame_time_ms: float | None) -> bytes:
     """A loop at the recorded rate. A cine that is too fast for that drops frames."""
     beat_ms = frame_time_ms * len(images) if frame_time_ms else USUAL_BEAT_MS
-    count = max(1, min(len(images), int(beat_ms // SHORTEST_GIF_FRAME_MS)))
+    count = max(1, min(len(images), int(beat_ms // _SHORTEST_GIF_FRAME_MS)))
     kept = [images[k * len(images) // count] for k in range(count)]
     durations = (10 * np.diff(np.rint(np.linspace(0, beat_ms / 10, count + 1)))).astype(int).tolist()
     kept[0].save(

@@ -61,6 +61,18 @@ def views_over_time(path: Path, chances: Mapping[str, Array], passes: Sequence[P
         axes.set(xlabel="Frame", title="Each view's probability, passes (shaded) and best frames (black)")
 
 
+def volume_curves(path: Path, curves: Mapping[tuple[str, str], Array], ends: tuple[int, int]) -> None:
+    """Each curve is keyed by its name and colour. `ends` are the phases of end-diastole and end-systole."""
+    with _figure(path, 6.4) as axes:
+        for (name, colour), curve in curves.items():
+            axes.plot(curve, ".-", color=colour, label=name)
+        axes.vlines(ends, 0, 1, "0.6", "--", transform=axes.get_xaxis_transform())
+        axes.secondary_xaxis("top").set_xticks(ends, ["end-diastole", "end-systole"])
+        axes.locator_params("x", integer=True)
+        axes.set(xlabel="Phase", ylabel="Volume (ml)", ylim=(0, None))
+        axes.legend(frameon=False, loc="lower left")
+
+
 def precision_recall(path: Path, curves: Mapping[str, tuple[Array, Array]]) -> None:
     with _figure(path, 7) as axes:
         for name, (precision, recall) in curves.items():

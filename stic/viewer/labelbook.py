@@ -1,84 +1,130 @@
-"""Where the viewer saves: a dataset.csv, and a markups file for each volume and reader."""
+"""Where the viewer saves: a dataset CSV, and a markups file for each volume and reader."""
 
 import hashlib
+import re
 import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock
 
 from stic import files
+from stic.datasets.cohort import LABELS
 from stic.datasets.dataset import COLUMNS, Entry, spacing_cell
 from stic.errors import InputError
-from stic.io.markups import SUFFIX, Mark, read_marks, write_marks
-from stic.io.table import Table, read_table, resolve, write_table
+from stic.io.annotations import Annotations, read_annotations, write_labels
+from stic.io.markups import SUFFIX, Mark
+from stic.io.table import read_table, resolve, write_table
+from stic.io.table_edit import Sheet
+
+type Row = dict[str, str]
 
 
 class Conflict(InputError):
     """The labels on disk are not the ones that the page loaded."""
 
 
+@dataclass(frozen=True)
+class Labels:
+    """One reader's, of one volume. The diagnosis is None until they have a row. A save must quote the `revision`."""
+
+    marks: dict[str, Mark] = field(default_factory=dict)
+    annotations: Annotations = field(default_factory=Annotations)
+    diagnosis: str | None = None
+    revision: str = ""
+
+
+def is_unclaimed(row: Row) -> bool:
+    """Whether it only lists a volume, with whatever the lab knows of it."""
+    return not (row.get("labels") or row.get("reader"))
+
+
 class LabelBook:
     """Nothing is kept in memory between saves, so other tabs' and other programs' changes are seen."""
 
-    def __init__(self, dataset: Path, reader: str) -> None:
-        self.dataset, self._reader, self._lock = dataset.absolute(), reader, threading.Lock()
+    def __init__(self, dataset: Path, reader: str, blind: bool = False) -> None:
+        self.dataset, self._reader, self._blind, self._lock = dataset.absolute(), reader, blind, threading.Lock()
 
-    def _table(self) -> Table:
-        return read_table(self.dataset, ["volume"]) if self.dataset.exists() else Table(list(COLUMNS), [], [])
+    def is_mine(self, row: Row) -> bool:
+        return row.get("reader", "").casefold() == self._reader.casefold() and not is_unclaimed(row)
 
-    def _rows(self, table: Table) -> dict[Path, dict[str, str]]:
-        """Each volume's row for this reader, or else one that nobody has labelled."""
-        rows = {}
-        for row in table.rows:
-            mine, path = row.get("reader", "") == self._reader, resolve(self.dataset, row["volume"]).resolve()
-            if mine or (not row.get("labels") and not row.get("reader") and path not in rows):
-                rows[path] = row
-        return rows
+    def _numbered(self, rows: Sequence[Row], entry: Entry) -> dict[int, Row]:
+        """The volume's."""
+        path = entry.path.resolve()
+        return {n: row for n, row in enumerate(rows) if resolve(self.dataset, row["volume"]).resolve() == path}
 
-    def labelled(self) -> set[Path]:
-        rows = self._rows(self._table())
-        return {path for path, row in rows.items() if any(mark.is_label for mark in self._marks(row).values())}
-
-    def _marks(self, row: dict[str, str], entry: Entry | None = None) -> dict[str, Mark]:
-        """Only with the volume's `entry` are their planes sure to be in its frame."""
+    def _file(self, row: Row) -> Path | None:
         path = resolve(self.dataset, row["labels"]) if row.get("labels") else None
-        return (entry.read_marks if entry else read_marks)(path) if path and path.exists() else {}
+        return path if path and path.exists() else None
 
-    def _revision(self, row: dict[str, str]) -> str:
-        path = resolve(self.dataset, row["labels"]) if row.get("labels") else None
-        content = files.digest(files.contents(path)) if path and path.exists() else ""
+    def _revision(self, row: Row | None) -> str:
+        if row is None:
+            return ""
+        content = files.digest(files.contents(path)) if (path := self._file(row)) else ""
         return hashlib.sha256(f"{content} {row.get('diagnosis', '')}".encode()).hexdigest()[:16]
 
-    def read(self, entry: Entry) -> tuple[dict[str, Mark], str, str]:
-        """The labels, the diagnosis, and the revision that a save must quote."""
+    def read(self, entry: Entry) -> Labels:
         with self._lock:
-            row = self._rows(self._table()).get(entry.path.resolve(), {})
-            labels = {view: mark for view, mark in self._marks(row, entry).items() if mark.is_label}
-            return labels, row.get("diagnosis", entry.columns.get("diagnosis", "")), self._revision(row)
+            rows = read_table(self.dataset, ["volume"]).rows if self.dataset.exists() else []
+            row = next(filter(self.is_mine, reversed(self._numbered(rows, entry).values())), None)
+            if row is None:
+                return Labels()
+            path, about = self._file(row), (row.get("diagnosis", ""), self._revision(row))
+            if path is None:
+                return Labels({}, Annotations(), *about)
+            marks = {view: mark for view, mark in entry.read_marks(path).items() if mark.is_label}
+            return Labels(marks, read_annotations(path), *about)
 
-    def save(self, entry: Entry, marks: list[Mark], diagnosis: str, revision: str) -> str:
-        # Other readers' viewers may be rewriting the same dataset.
-        with self._lock, FileLock(self.dataset.with_name(f".{self.dataset.name}.lock")):
-            table = self._table()
-            row = self._rows(table).get(entry.path.resolve(), {})
-            if self._revision(row) != revision:
-                raise Conflict("These labels were changed elsewhere since this page loaded them. Reload to see that.")
-            if not row:
-                others = (r for r in table.rows if resolve(self.dataset, r["volume"]).resolve() == entry.path.resolve())
-                row = entry.columns | next(others, {}) | {"volume": files.relative(entry.path, self.dataset.parent)}
-                row["labels"] = ""
-                table.rows.append(row)
-            # Only files in this form are rewritten: one made in Slicer or by a batch may hold more than labels.
-            own = f"labels/{files.safe_name(row['volume'] + '/' + self._reader)}{SUFFIX}"
-            row |= {"labels": own, "diagnosis": diagnosis, "reader": self._reader, "stack": "yes" * entry.stack}
-            row["spacing"] = row.get("spacing") or spacing_cell(entry.spacing)
-            earlier = self._marks(row, entry)
-            if earlier and revision == self._revision({}):  # left by a crash before its row was written
-                marks = list((earlier | {mark.finding.view: mark for mark in marks}).values())
-            original = self.dataset.with_name(f".{self.dataset.name}.original")
-            if self.dataset.exists() and not original.exists():  # rewriting drops titles and unnamed columns
-                files.write(original, self.dataset.read_bytes())
-            write_marks(resolve(self.dataset, own), marks)
-            columns = dict.fromkeys([*table.columns, *COLUMNS, *(name for name, cell in row.items() if cell)])
-            write_table(self.dataset, list(columns), table.rows)
+    def save(self, entry: Entry, labels: Labels) -> str:
+        """Gives the new revision. If the dataset cannot be written, the label file stays as it was."""
+        self.dataset.parent.mkdir(parents=True, exist_ok=True)
+        with self._lock, FileLock(self.dataset.with_name(f".{self.dataset.name}.lock")):  # against other viewers
+            if not self.dataset.exists():
+                write_table(self.dataset, COLUMNS, [])
+            sheet = Sheet.read(self.dataset, "volume")
+            rows = self._numbered(sheet.table.rows, entry)
+            mine = next((number for number in reversed(rows) if self.is_mine(rows[number])), None)
+            if self._revision(None if mine is None else rows[mine]) != labels.revision:
+                raise Conflict("These labels were changed elsewhere since this page loaded them.")
+            number = mine if mine is not None else next((n for n in rows if self._may_claim(rows[n])), None)
+            row = self._cells(entry, rows, number, labels.diagnosis or "")
+            path, marks = resolve(self.dataset, row["labels"]), labels.marks.values()
+            if path.exists():
+                with files.replacing(path) as draft:
+                    write_labels(draft, marks, labels.annotations)
+                    sheet.put(number, row)
+            else:  # so that no row ever names a file that is not there
+                write_labels(path, marks, labels.annotations)
+                try:
+                    sheet.put(number, row)
+                except InputError, OSError:
+                    path.unlink()
+                    raise
             return self._revision(row)
+
+    def _may_claim(self, row: Row) -> bool:
+        """The lab's diagnosis stays where it is for the next blind reader, who is shown no other reader's."""
+        return is_unclaimed(row) and not (self._blind and row.get("diagnosis"))
+
+    def _cells(self, entry: Entry, rows: dict[int, Row], number: int | None, diagnosis: str) -> Row:
+        """Of the row with this number; or of a new one, which takes the lab's cells from another."""
+        if number is None:
+            volume = files.relative(entry.path, self.dataset.parent)
+            row = entry.columns | {"volume": volume} | next(iter(rows.values()), {}) | {"labels": "", "reader": ""}
+        else:
+            row = dict(rows[number])
+        row |= {"labels": self._own_file(row), "diagnosis": diagnosis, "reader": row.get("reader") or self._reader}
+        if entry.stack and not entry.columns.get("stack"):
+            row["stack"] = "yes"
+        return row | {"spacing": row.get("spacing") or spacing_cell(entry.spacing)}
+
+    def _own_file(self, row: Row) -> str:
+        """Only a file named for this dataset, volume and reader is rewritten. Any other may hold more than labels."""
+        dataset = "" if self.dataset.name == LABELS else f"/{self.dataset.name}"
+        stem = f"labels/{files.safe_name(f'{row["volume"]}/{row.get("reader") or self._reader}{dataset}')}"
+        if re.fullmatch(rf"{re.escape(stem)}(-\d+)?{re.escape(SUFFIX)}", row.get("labels", "")):
+            return row["labels"]
+        names = (f"{stem}{f'-{number}' * (number > 1)}{SUFFIX}" for number in count(1))
+        return next(name for name in names if not resolve(self.dataset, name).exists())

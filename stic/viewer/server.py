@@ -1,209 +1,145 @@
-"""The viewer's web server. It listens on loopback, and names volumes by number, never by path."""
+"""The viewer's web server. It listens on loopback, and never takes a path from the page."""
 
+import errno
 import mimetypes
-import os
-import secrets
-import socket
 import threading
 import webbrowser
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
 import numpy as np
 import uvicorn
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import MutableHeaders
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from planes.geometry import NotFound, Plane
+from planes.heart import in_words
 from stic.errors import InputError
-from stic.io.markups import Mark, Status
-from stic.render import pictures
+from stic.viewer import messages, pixels
+from stic.viewer.access import Access, Guard
 from stic.viewer.labelbook import Conflict
+from stic.viewer.scene import Scene
 from stic.viewer.workspace import Workspace
 
 _STATIC = Path(__file__).parent / "static"
-_EXPORT_PIXELS = 600
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-store",
-    "X-Content-Type-Options": "nosniff",
-}
-_MOST_BODY, _MOST_PIXELS = 1 << 20, 40_000_000
-Vector = Annotated[list[Annotated[float, Field(gt=-1e6, lt=1e6)]], Field(min_length=3, max_length=3)]
-
-
-class _Geometry(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False)
-    center_mm: Vector
-    normal: Vector
-    x_axis: Vector
-    size_mm: float = Field(gt=1, lt=1000)
-
-    def plane(self, view: str = "", confidence: float | None = None) -> Plane:
-        return Plane(self.center_mm, self.normal, self.x_axis, view, confidence, self.size_mm)
-
-
-class _Cut(_Geometry):
-    pixels: int = Field(ge=2, le=768)
-    phase: int | None = Field(None, ge=0)  # None: every phase
-
-
-class _Cuts(BaseModel):
-    cuts: list[_Cut] = Field(max_length=16)
-
-
-class _View(BaseModel):
-    view: str = Field(pattern=r"^\s*\S.{0,39}$")
-    status: Status
-    confidence: float | None = Field(None, ge=0, le=1)
-    plane: _Geometry | None = None
-
-    def mark(self) -> Mark:
-        view = self.view.strip().upper()
-        if self.status == "absent" or self.plane is None:
-            return Mark(NotFound(view, "marked absent"), "absent" if self.status == "absent" else "predicted")
-        return Mark(self.plane.plane(view, self.confidence if self.status == "accepted" else None), self.status)
-
-
-class _Save(BaseModel):
-    views: list[_View] = Field(max_length=32)
-    diagnosis: str = Field(max_length=500)
-    revision: str
-
-
-class _Export(_View):
-    format: Literal["png", "gif"]
-    phase: int = Field(ge=0)
-
-
-def _slices(workspace: Workspace, index: int, body: bytes) -> Response:
-    """The cuts' uint8 (time, row, column) pixels, one after another."""
-    volume, cuts = workspace.volume(index), _Cuts.model_validate_json(body).cuts
-    if sum(cut.pixels**2 * (volume.frames if cut.phase is None else 1) for cut in cuts) > _MOST_PIXELS:
-        raise InputError("Too many pixels were asked for at once.")
-    parts = []
-    for cut in cuts:
-        shown = volume if cut.phase is None else volume.phase(cut.phase % volume.frames)
-        parts.append(
-            np.rint(shown.reslice(cut.plane(), cut.pixels, cut.size_mm / cut.pixels)).astype(np.uint8).tobytes()
-        )
-    return Response(b"".join(parts), media_type="application/octet-stream")
-
-
-def _save(workspace: Workspace, index: int, body: bytes) -> Response:
-    sent = _Save.model_validate_json(body)
-    marks = [view.mark() for view in sent.views]
-    return JSONResponse({"revision": workspace.save(index, marks, sent.diagnosis.strip(), sent.revision)})
-
-
-def _export(workspace: Workspace, index: int, body: bytes) -> Response:
-    sent, volume = _Export.model_validate_json(body), workspace.volume(index)
-    if sent.plane is None:
-        raise InputError("This view has no plane to export.")
-    shown = volume if sent.format == "gif" else volume.phase(sent.phase % volume.frames)
-    images = pictures.Cine.of(shown, sent.plane.plane(), sent.view, _EXPORT_PIXELS).images
-    content = pictures.gif(images, volume.frame_time_ms) if sent.format == "gif" else pictures.png(images[0])
-    name = f"{workspace.export_name(index, sent.view)}.{sent.format}"
-    return Response(content, media_type=f"image/{sent.format}", headers={"X-File-Name": name})
-
-
-class _Guard:
-    """Lets through only small requests under the token, and marks every answer as private."""
-
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token.encode()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_privately(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
-            await send(message)
-
-        answer = self._refusal(Request(scope)) if scope["type"] == "http" else None
-        await (answer or self._app)(scope, receive, send_privately)
-
-    def _refusal(self, request: Request) -> Response | None:
-        first_part = request.scope["path"].removeprefix("/").partition("/")[0]
-        if not secrets.compare_digest(first_part.encode(), self._token):
-            return Response("Open the address that `stic view` printed.", 403)
-        if int(request.headers.get("content-length", "0")) > _MOST_BODY or "transfer-encoding" in request.headers:
-            return Response(status_code=413)
-        return None
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, InputError):
         return JSONResponse({"error": str(error)}, 409 if isinstance(error, Conflict) else 400)
     if isinstance(error, OSError):
+        if error.errno in _NO_ROOM:
+            return JSONResponse({"error": "The disk is full. Free some space, and save again."}, 507)
         return JSONResponse({"error": f"{error.strerror}. Check the folder, or start with --labels DIR."}, 507)
     return JSONResponse({"error": "The request is malformed."}, 400)
 
 
-def application(workspace: Workspace, token: str) -> Starlette:
-    """Every address starts with the token, the page's own files too."""
+def _landmarks(scene: Scene, _: None) -> list[dict[str, Any]]:
+    return [{"id": name, "name": in_words(name), "at": at.tolist()} for name, at in scene.layout.landmarks.items()]
 
-    def of_case(name: str, method: str, action: Callable[[Workspace, int, bytes], Response]) -> Route:
+
+def _planes(scene: Scene, moved: messages.Moved) -> dict[str, Any]:
+    places = {name: np.array(point) for name, point in moved.landmarks.items()}
+    planes = scene.result.planes_with(places, moved.landmark) if scene.result.planes_with else []
+    return {plane.view: messages.plane_json(plane) for plane in planes}
+
+
+def _routes(workspace: Workspace, access: Access) -> list[Route]:
+    indices = {one.id: index for index, one in enumerate(workspace.listed)}
+
+    def of_case(name: str, action: Callable[[int, Any], Any], sent: type[BaseModel] | None = None) -> Route:
+        """`action` takes the volume's number and what was sent, and gives bytes or what JSON can hold."""
+
+        def answer(index: int, body: bytes) -> Response:
+            content = action(index, sent and sent.model_validate_json(body))
+            return Response(content) if isinstance(content, bytes) else JSONResponse(content)
+
         async def handle(request: Request) -> Response:
-            index = request.path_params["index"]
-            if index >= len(workspace.entries):
-                return Response(status_code=404)
-            return await run_in_threadpool(action, workspace, index, await request.body())
+            if request.path_params["id"] not in indices:
+                return JSONResponse({"error": "This volume is no longer in the list."}, 404)
+            return await run_in_threadpool(answer, indices[request.path_params["id"]], await request.body())
 
-        return Route(f"/cases/{{index:int}}{name}", handle, methods=[method])
+        return Route(f"/cases/{{id}}/{name}", handle, methods=["POST" if sent else "GET"])
 
-    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise, and browsers then refuse it
-    routes = [
-        Route("/worklist", lambda _: JSONResponse(asdict(workspace.worklist()))),
+    def of_volume(name: str, action: Callable[..., Any], sent: type[BaseModel]) -> Route:
+        return of_case(name, lambda index, body: action(workspace.scene(index).volume, body), sent)
+
+    def of_scene(name: str, action: Callable[..., Any], sent: type[BaseModel] | None = None) -> Route:
+        return of_case(name, lambda index, body: action(workspace.scene(index), body), sent)
+
+    def save(index: int, sent: messages.Save) -> dict[str, str]:
+        return dict(zip(("revision", "warning"), workspace.save(index, sent.to_labels()), strict=True))
+
+    def open_case(index: int, _: None) -> dict[str, Any]:
+        access.remember()
+        return messages.case_json(workspace.case(index))
+
+    setup = {"blind": workspace.blind, "reader": workspace.reader, "key": access.key, "flow": pixels.flow_palette()}
+    for_all = [
+        Route("/setup", lambda _: JSONResponse(setup)),
+        Route("/worklist", lambda _: JSONResponse([asdict(item) for item in workspace.items()])),
         Route("/name", lambda request: JSONResponse(workspace.view_name(request.query_params.get("typed", "")))),
-        of_case("", "GET", lambda workspace, index, _: JSONResponse(workspace.case(index).to_json())),
-        of_case("/slices", "POST", _slices),
-        of_case("/save", "POST", _save),
-        of_case("/export", "POST", _export),
-        Mount("/", StaticFiles(directory=_STATIC, html=True)),
+        of_case("open", open_case),
+        of_case("prepare", lambda index, _: workspace.prepare(index)),
+        of_case("save", save, messages.Save),
+        of_case("values", lambda _, sent: [one.drawing().values() for one in sent.drawings], messages.Drawings),
+        of_volume("slices", pixels.slices, messages.Cuts),
+        of_volume("m-mode", pixels.m_mode, messages.Line),
+        of_volume("gif", pixels.gif, messages.Frames),
     ]
+    from_the_model = [
+        of_scene("landmarks", _landmarks),
+        of_scene("planes", _planes, messages.Moved),
+        of_scene("ends", lambda scene, _: scene.ends),
+        of_scene(
+            "outlines",
+            lambda scene, sent: [pixels.outlines(scene, cut, sent.phase or 0) for cut in sent.cuts],
+            messages.Cuts,
+        ),
+    ]
+    return for_all if workspace.blind else for_all + from_the_model
+
+
+def application(workspace: Workspace, access: Access) -> Starlette:
+    """Every address starts with the token, the page's own files too."""
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise, and browsers then refuse it
+    routes = [*_routes(workspace, access), Mount("/", StaticFiles(directory=_STATIC, html=True))]
     return Starlette(
-        routes=[Mount(f"/{token}", routes=routes)],
+        routes=[Mount(f"/{access.token}", routes=routes)],
         middleware=[
             Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"]),
-            Middleware(_Guard, token=token),
+            Middleware(Guard, access=access),
         ],
         exception_handlers={ValueError: _explain, OSError: _explain},
     )
 
 
+def web_server(workspace: Workspace, access: Access) -> uvicorn.Server:
+    app = application(workspace, access)
+    return uvicorn.Server(uvicorn.Config(app, ws="none", lifespan="off", log_level="error", access_log=False))
+
+
 def serve(workspace: Workspace, port: int, browser: bool) -> None:
-    token, stop = secrets.token_urlsafe(24), threading.Event()
-    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)  # so that asyncio disables Nagle
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name != "nt")
-    try:
-        listener.bind(("127.0.0.1", port))
-    except OSError:
-        raise InputError(f"port {port} is not free. Choose another, or leave out --port.") from None
-    listener.listen()
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/"
-    print(address, flush=True)
+    access, stop = Access.open(workspace.identity, port), threading.Event()
+    access.remember()
+    print(access.address, flush=True)
     worker = threading.Thread(target=workspace.predict_the_rest, args=(stop,))
     worker.start()
     if browser:
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=(access.address,), daemon=True).start()
     try:
-        uvicorn.Server(uvicorn.Config(application(workspace, token), log_level="error", access_log=False)).run(
-            [listener]
-        )
-    except KeyboardInterrupt:
-        pass
+        with suppress(KeyboardInterrupt):
+            web_server(workspace, access).run([access.listener])
     finally:
         stop.set()
         worker.join()

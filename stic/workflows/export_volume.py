@@ -108,7 +108,7 @@ class Exporter:
         images = [figure(cut, output.plane, phase, marks) for phase in range(cut.frames)]
         frame_ms = cut.frame_time_ms or pictures.USUAL_BEAT_MS / cut.frames
         if output.format == "gif":
-            folder.write(output.name, pictures.gif(images, max(frame_ms, pictures.SHORTEST_GIF_FRAME_MS)))
+            folder.write(output.name, pictures.whole_gif(images, frame_ms))
             return
         with folder.file(output.name) as draft:
             write_mp4(draft, [np.asarray(image.convert("RGB")) for image in images], frame_ms)

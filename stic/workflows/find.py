@@ -30,9 +30,13 @@ def views_named(model: FinderFile, wanted: str) -> Sequence[str]:
     return known if name == ALL else [name]
 
 
+def usual_threads() -> int:
+    return min(allotted_cores(), _MOST_THREADS)
+
+
 def search(volume: Volume, model: FinderFile, wanted: str = ALL, threads: int | None = None) -> Result:
     views, stored = views_named(model, wanted), model.open()
-    answer = stored.model.find(volume, views, threads or min(allotted_cores(), _MOST_THREADS))
+    answer = stored.model.find(volume, views, threads or usual_threads())
     provenance = Provenance(
         method=stored.header.kind,
         model=model.path.name,
@@ -41,7 +45,16 @@ def search(volume: Volume, model: FinderFile, wanted: str = ALL, threads: int | 
         spacing_mm=volume.spacing_mm.round(6).tolist(),
     )
     quality, findings = assess(volume, answer)
-    return Result(findings, quality, answer.landmarks, provenance, answer.retrieval, answer.structures)
+    return Result(
+        findings,
+        quality,
+        answer.landmarks,
+        provenance,
+        answer.retrieval,
+        answer.structures,
+        answer.layout,
+        answer.planes_with,
+    )
 
 
 def find_all(volume: Volume | Source, method: str | None = None, model: PathLike | None = None) -> Findings:

@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from planes.ellipse import Ellipse, Outlines
 from planes.geometry import Array
 from planes.heart import Structure
 from planes.phantom.slices import Slice, slice_of, varied_planes
@@ -38,13 +39,14 @@ def clinical_stills(folder: Path, split: str) -> Iterator[tuple[Array, str]]:
             yield load_clip(folder / row["file"]).data, row["view"]
 
 
-def outlined_chests(folder: Path, split: str) -> Iterator[tuple[Array, Array]]:
-    """Frames, and the heart's x, y and span in pixels, from the folder's ellipses.csv."""
-    columns = ["heart_x", "heart_y", "heart_a", "heart_b"]
-    for row in read_table(folder / "ellipses.csv", ["file", "split", *columns]).rows:
+def outlined_chests(folder: Path, split: str) -> Iterator[tuple[Array, Outlines]]:
+    """Frames and their ellipses, from the folder's ellipses.csv."""
+    columns = [[f"{part}_{number}" for number in ("x", "y", "a", "b", "angle")] for part in Outlines._fields]
+    for row in read_table(folder / "ellipses.csv", ["file", "split", *columns[0], *columns[1]]).rows:
         if row["split"] == split:
-            x, y, a, b = (float(row[column]) for column in columns)
-            yield load_clip(folder / row["file"]).data, np.array([x, y, 2 * (a + b)])
+            numbers = ([float(row[name]) for name in own] for own in columns)
+            ellipses = (Ellipse((x, y), (a, b), angle) for x, y, a, b, angle in numbers)
+            yield load_clip(folder / row["file"]).data, Outlines(*ellipses)
 
 
 def clinical_stock(stills: Path, chests: Path) -> dict[str, Array]:
@@ -61,8 +63,8 @@ def clinical_stock(stills: Path, chests: Path) -> dict[str, Array]:
     }
 
 
-def _squared(frames: Array, heart: Array) -> tuple[Array, Array]:
-    side = max(frames.shape)
+def _squared(frames: Array, outlines: Outlines) -> tuple[Array, Array]:
+    side, heart = max(frames.shape), np.array([*outlines.heart.center, 2 * sum(outlines.heart.semi_axes)])
     padded = np.pad(frames[0] * sector_mask(frames), [(0, side - length) for length in frames.shape[1:]])
     return cv2.resize(padded, (_CHEST_PIXELS,) * 2, interpolation=cv2.INTER_AREA), 2 * heart / side - [1, 1, 0]
 

@@ -29,6 +29,7 @@ _FAMILY = 0x7EA1
 _REAL_SHARE, _STRIPPED_SHARE, _ERASED_SHARE = 0.38, 0.3, 0.1  # stripped: of the real ones
 _HEARTS = shapes.TRAINING * 3 + shapes.TRAINING_MALFORMED
 _FILLINGS = (Tissue.LIVER, Tissue.LUNG, Tissue.THYMUS, Tissue.MEDIASTINUM)
+_VIGOURS = 0.4, 1.4
 _SIZES = {"wide": (108, 88, 100), "narrow": (108, 88, 100), "tight": (84, 72, 80)}
 
 
@@ -50,24 +51,27 @@ def anatomy_of(seed: int, hearts: Path | None) -> Anatomy:
     return anatomy
 
 
-def scan_of(seed: int, hearts: Path | None = None, style: str | None = None) -> Phantom:
+def scan_of(seed: int, hearts: Path | None = None, style: str | None = None, phases: int = 1) -> Phantom:
+    """With several phases, hearts beat weakly or strongly, so that the valves do not tell how far a wall has moved."""
     family, anatomy = (seed, _FAMILY), anatomy_of(seed, hearts)
     rng = stream(family, "scanner")
     drawn_style = str(rng.choice(["clinical", "harsh", "arbitrary"], p=[0.33, 0.42, 0.25]))
     crop = str(rng.choice(list(_SIZES), p=[0.68, 0.08, 0.24]))
-    return acquire(family, anatomy, _SIZES[crop], 1, style or drawn_style, rng.random() < 0.35, crop)
+    if phases > 1:
+        anatomy.vigour = stream(family, "vigour").uniform(*_VIGOURS)
+    return acquire(family, anatomy, _SIZES[crop], phases, style or drawn_style, rng.random() < 0.35, crop)
 
 
 def example_of(phantom: Phantom) -> Example:
     return Example(phantom.volume, phantom.structures(), phantom.layout)
 
 
-def _store(folder: Path, hearts: Path, seed: int) -> None:
-    phantom = scan_of(seed, hearts)
+def _store(folder: Path, hearts: Path, phases: int, seed: int) -> None:
+    phantom = scan_of(seed, hearts, phases=phases)
     layout, grid = phantom.layout, phantom.volume.grid
     assert isinstance(grid, AffineGrid)
     frames = {"grid": grid.affine, "heart": layout.heart_frame, "body": layout.body_frame}
-    np.save(voxels := BytesIO(), np.stack([phantom.volume.data[0], phantom.structures()]))
+    np.save(voxels := BytesIO(), np.stack([*phantom.volume.data, *map(phantom.structures, range(phases))]))
     np.savez(
         places := BytesIO(), allow_pickle=False, **frames, **{name.value: at for name, at in layout.landmarks.items()}
     )
@@ -81,14 +85,15 @@ class Scans:
 
     folder: Path
     count: int
+    phases: int = 1
 
     def make(self, hearts: Path, workers: Workers) -> None:
         """Those that the folder lacks."""
         missing = [seed for seed in range(self.count) if not (self.folder / f"{seed}.npz").exists()]
-        workers.map(partial(_store, self.folder, hearts), missing, "Making scans")
+        workers.map(partial(_store, self.folder, hearts, self.phases), missing, "Making scans")
 
-    def example(self, seed: int) -> Example:
-        grey, structures = np.asarray(np.load(self.folder / f"{seed}.npy", mmap_mode="r"))
+    def example(self, seed: int, phase: int = 0) -> Example:
+        grey, structures = np.asarray(np.load(self.folder / f"{seed}.npy", mmap_mode="r"))[phase :: self.phases]
         frames, landmarks = _places(self.folder / f"{seed}.npz")
         volume = Volume(grey[None], AffineGrid(grey.shape[::-1], frames["grid"]))
         return Example(volume, structures, Layout(frames["heart"], frames["body"], landmarks))

@@ -1,88 +1,87 @@
-// Keeps canvases showing the cuts that they are asked for. The server reslices; this only maps grey levels.
+// Keeps canvases showing the cuts that they are asked for. The server reslices; this only maps values to colours.
 
 import * as api from "./api.js";
+import { latest } from "./latest.js";
+import { state } from "./state.js";
 
-const SETTLE_MS = 120; // after the last change, before whole cines are fetched
+const SETTLE_MS = 80; // after the last change, before whole cines are fetched
+const OPAQUE = 0xff000000;
+let screens = new Map(); // canvas -> { id, cut, key, cine, shownKey, drawn }
+let timer;
 
-export class Screens {
-  #screens = new Map(); // canvas -> { cut, key, moving, cine, shownKey }
-  #palette = new Uint32Array(256);
-  #fetching = false;
-  #timer;
+export const showsFlow = () => state.display.flow && state.session.volume.has_flow;
 
-  constructor(onError) {
-    this.onError = onError;
-    this.phase = 0;
-    this.setLevels(0, 1);
-  }
+export function greyLevels() {
+  const { brightness, contrast } = state.display;
+  return Uint8ClampedArray.from({ length: 256 }, (_, grey) => (grey - 128) * 2 ** (contrast / 70) + 128 + brightness);
+}
 
-  setLevels(brightness, contrast) {
-    for (let grey = 0; grey < 256; grey++) {
-      const level = Math.max(0, Math.min(255, Math.round((grey - 128) * contrast + 128 + brightness)));
-      this.#palette[grey] = 0xff000000 | (level * 0x010101);
+/** One frame of a cine, at its own size. */
+export function paintFrame(canvas, { pixels, count, grey, flow }, phase, levels = greyLevels()) {
+  const image = new ImageData(pixels, pixels);
+  const words = new Uint32Array(image.data.buffer);
+  const start = (phase % count) * words.length;
+  for (let i = 0; i < words.length; i++) words[i] = OPAQUE | (levels[grey[start + i]] * 0x010101);
+  for (let i = 0; flow && i < words.length; i++) {
+    const colour = state.setup.flow[flow[start + i]];
+    for (let channel = 0; colour[3] && channel < 3; channel++) {
+      image.data[4 * i + channel] += colour[3] * (colour[channel] - image.data[4 * i + channel]);
     }
-    this.paint();
   }
+  if (canvas.width !== pixels || canvas.height !== pixels) canvas.width = canvas.height = pixels;
+  canvas.getContext("2d").putImageData(image, 0, 0);
+}
 
-  /** `wanted` is [canvas, cut or null, moving]. A moving screen gets its whole cine once the cut is at rest. */
-  show(volume, wanted) {
-    const before = this.#screens;
-    this.volume = volume;
-    this.#screens = new Map();
-    for (const [canvas, cut, moving] of wanted) {
-      const key = JSON.stringify([volume.id, cut]);
-      const kept = before.get(canvas)?.id === volume.id ? before.get(canvas) : {};
-      if (cut) this.#screens.set(canvas, Object.assign(kept, { id: volume.id, cut, key, moving }));
-      if (!cut || !kept.cine) canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
-    }
-    clearTimeout(this.#timer);
-    this.#refresh();
-  }
-
-  /** One request at a time, always for the latest cuts, so that a drag never queues. */
-  async #refresh() {
-    if (this.#fetching) return;
-    const stale = () => [...this.#screens.values()].filter((screen) => screen.shownKey !== screen.key);
-    this.#fetching = true;
-    while (stale().length && (await this.#fetch(stale().slice(0, 16), this.phase)));
-    this.#fetching = false;
-    clearTimeout(this.#timer);
-    this.#timer = setTimeout(async () => {
-      for (const screen of this.#screens.values()) {
-        if (!this.#fetching && screen.moving && screen.cine?.count < this.volume.frames) await this.#fetch([screen]);
-      }
-    }, SETTLE_MS);
-  }
-
-  async #fetch(screens, phase) {
-    const keys = screens.map((screen) => screen.key);
-    try {
-      const cines = await api.slices(this.volume.id, screens.map(({ cut }) => ({ ...cut, phase })), this.volume.frames);
-      screens.forEach((screen, i) => {
-        if (phase !== undefined || screen.key === keys[i]) Object.assign(screen, { cine: cines[i], shownKey: keys[i], drawn: null });
-      });
-    } catch (error) {
-      this.onError(error);
-      return false;
-    }
-    this.paint(true);
-    return true;
-  }
-
-  /** With `onlyChanged`, screens that already show the current phase are left alone. */
-  paint(onlyChanged = false) {
-    for (const [canvas, screen] of this.#screens) {
-      if (!screen.cine) continue;
-      const { pixels, count, grey } = screen.cine;
-      const frame = this.phase % count;
-      if (onlyChanged && screen.drawn === frame) continue;
-      const image = new ImageData(pixels, pixels);
-      const words = new Uint32Array(image.data.buffer);
-      for (let i = 0, at = frame * words.length; i < words.length; i++) words[i] = this.#palette[grey[at + i]];
-      if (canvas.width !== pixels || canvas.height !== pixels) canvas.width = canvas.height = pixels;
-      canvas.getContext("2d").putImageData(image, 0, 0);
-      screen.drawn = frame;
-      Object.assign(canvas.dataset, { shown: screen.shownKey, frames: count });
-    }
+export function paintScreens() {
+  const { phase, brightness, contrast } = state.display;
+  const levels = greyLevels();
+  for (const [canvas, screen] of screens) {
+    const wanted = screen.cine && [phase % screen.cine.count, brightness, contrast].join();
+    if (!wanted || screen.drawn === wanted) continue;
+    paintFrame(canvas, screen.cine, phase, levels);
+    screen.drawn = wanted;
+    Object.assign(canvas.dataset, { shown: screen.shownKey, frames: screen.cine.count, phase });
   }
 }
+
+/** A single phase is shown even if its cut has moved on since, so that a drag is followed. */
+async function fetchCines(some, phase) {
+  const keys = some.map((screen) => screen.key);
+  const cines = await api.slices(state.session.volume, some.map(({ cut }) => cut), showsFlow(), phase);
+  some.forEach((screen, i) => {
+    if (phase !== undefined || screen.key === keys[i]) Object.assign(screen, { cine: cines[i], shownKey: keys[i], drawn: null });
+  });
+  paintScreens();
+}
+
+const isStale = (screen) => screen.shownKey !== screen.key;
+
+export const isSettled = () => screens.values().every((screen) => !isStale(screen) && screen.cine.count === state.session.volume.frames);
+
+const fetchBeats = latest(async () => {
+  for (const screen of screens.values()) {
+    if (!state.session || screens.values().some(isStale)) return;
+    if (screen.id === state.openId && screen.cine.count < state.session.volume.frames) await fetchCines([screen]);
+  }
+});
+
+const refresh = latest(async () => {
+  const stale = [...screens.values()].filter(isStale);
+  if (stale.length) await fetchCines(stale, state.display.phase);
+  clearTimeout(timer);
+  timer = setTimeout(fetchBeats, SETTLE_MS);
+});
+
+/** `wanted` is a list of [canvas, cut or null]. */
+export function showCuts(wanted) {
+  const [before, id] = [screens, state.openId];
+  screens = new Map();
+  for (const [canvas, cut] of wanted) {
+    const kept = before.get(canvas)?.id === id ? before.get(canvas) : {};
+    if (cut) screens.set(canvas, Object.assign(kept, { id, cut, key: JSON.stringify([id, cut, showsFlow()]) }));
+    if (!cut || !kept.cine) canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
+  }
+  paintScreens();
+}
+
+export const fetchMissing = () => refresh();
