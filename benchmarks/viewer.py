@@ -16,13 +16,16 @@ from tests.test_viewer import viewer
 
 VOLUMES, LOOKING_S = 5, 3
 AFTER_A_KEY = """async ([key, whole]) => {
-  const canvas = document.querySelector(".panel canvas"), { isSettled } = await import("./screens.js");
-  const [start, before] = [performance.now(), canvas.dataset.shown], pause = () => new Promise((go) => setTimeout(go));
+  const { isSettled } = await import("./screens.js"), start = performance.now();
+  const redrawn = (selector) => new Promise((done) => {
+    const observer = new MutationObserver(() => done(performance.now() - start, observer.disconnect()));
+    observer.observe(document.querySelector(selector), { attributeFilter: ["data-shown"] });
+  });
+  const times = Promise.all([redrawn(".selected canvas"), redrawn("#strip canvas")]);
   document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
-  while (canvas.dataset.shown === before) await pause();
-  const shown = performance.now() - start;
-  while (whole && !isSettled()) await pause();
-  return [shown, performance.now() - start];
+  await times;
+  while (whole && !isSettled()) await new Promise((go) => setTimeout(go, 10));
+  return [...(await times), performance.now() - start];
 }"""
 PLAYBACK = """async () => {
   const canvas = document.querySelector(".panel canvas"), phases = [], start = performance.now();
@@ -49,12 +52,12 @@ def main():
             for _ in range(VOLUMES - 1):
                 time.sleep(LOOKING_S)
                 openings.append(page.evaluate(AFTER_A_KEY, ["Enter", True]))
-            print("next volume: shown in a median {:.0f} ms, all beating in {:.0f} ms".format(*np.median(openings, 0)))
+            print("next volume, median ms to the views, the strip, and all beating:", np.median(openings, 0).round())
             phases, seconds = page.evaluate(PLAYBACK)
             rate = (np.diff(phases) % 40).sum() / 40 / seconds * 60
             print(f"{len(phases) / seconds:.0f} frames a second, {rate:.0f} bpm; recorded", page.text_content("#clock"))
-            times = [page.evaluate(AFTER_A_KEY, ["ArrowLeft", False])[0] for _ in range(40)]
-            print(f"redraw: median {np.median(times):.0f} ms, slowest {max(times):.0f} ms")
+            times = [page.evaluate(AFTER_A_KEY, ["ArrowLeft", False])[:2] for _ in range(40)]
+            print("a move, median ms to the view and the strip:", np.median(times, 0).round())
             if sys.argv[1:]:
                 you.press("z " * 40 + "o")
                 time.sleep(15)  # for every phase's outlines

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from planes import sections
+from planes.cuts import slab_grid
 from planes.geometry import Array
 from planes.heart import Structure, span_of
 from planes.volume import Volume
@@ -30,9 +31,10 @@ def slices(volume: Volume, asked: Cuts) -> bytes:
         raise InputError("Too many pixels were asked for at once.")
     parts = []
     for cut in asked.cuts:
-        points = cut.plane().pixels(cut.pixels, cut.size_mm / cut.pixels)
-        parts.append(np.moveaxis(shown.sample(points, np.uint8), -1, 0).tobytes())
+        plane, pixel_mm = cut.plane(), cut.size_mm / cut.pixels
+        parts.append(shown.resampled(slab_grid(plane, cut.pixels, pixel_mm)).data.tobytes())
         if asked.flow and shown.flow:
+            points = plane.pixels(cut.pixels, pixel_mm)
             parts.append(
                 np.rint(_NO_FLOW + _FLOW_STEPS * shown.flow.sample(points, shown.frames)).astype("u1").tobytes()
             )

@@ -3,7 +3,7 @@
 import { loadOutlines } from "./anatomy.js";
 import * as api from "./api.js";
 import { element } from "./dom.js";
-import { drawOverView, penOver } from "./overlay.js";
+import { drawMarks, marksOn, penOver } from "./overlay.js";
 import { paintFrame, showsFlow } from "./screens.js";
 import { cutOfView, state } from "./state.js";
 
@@ -25,7 +25,7 @@ export async function exportView(format) {
     paintFrame(small, cine, phase);
     canvas.getContext("2d").drawImage(small, 0, 0, SIDE, SIDE);
     const pen = penOver(canvas);
-    drawOverView(pen, current.view, cut, phase);
+    drawMarks(pen, marksOn(current.view, cut, phase));
     pen.text(current.view, { x: -0.5, y: -0.47 }, "#fff");
     if (format === "gif") pngs.push(canvas.toDataURL().split(",")[1]);
   }

@@ -2,12 +2,12 @@
 
 import { act } from "./actions.js";
 import { goTo, lookAhead, start } from "./cases.js";
-import { $ } from "./dom.js";
+import { $, update } from "./dom.js";
 import { renderMeasures, wantValues } from "./drawings.js";
 import { attachKeys } from "./keys.js";
 import { paintMMode, wantMMode } from "./mmode.js";
 import { attachPanels, paintOverlays, renderPanels, wantPictures } from "./panels.js";
-import { paintScreens } from "./screens.js";
+import { isRedrawing, paintScreens } from "./screens.js";
 import { changed, onChange, state } from "./state.js";
 import { position, renderWorklist } from "./worklist.js";
 
@@ -20,14 +20,14 @@ const { display } = state;
 function renderHeader() {
   const { session, setup, message, locked } = state;
   const { name = "Opening…", problem = "" } = state.items[position()] ?? {};
-  Object.assign($("name"), { textContent: name, title: name });
+  update($("name"), { textContent: name, title: name });
   const mode = [setup?.blind && "blind", setup?.reader && `reader: ${setup.reader}`].filter(Boolean).join(" · ");
-  Object.assign($("mode"), { textContent: mode, hidden: !mode });
+  update($("mode"), { textContent: mode, hidden: !mode });
   const quality = session?.volume.quality;
-  Object.assign($("verdict"), { textContent: quality ? `Volume ${quality.text}` : "", className: VERDICT_TONES[quality?.verdict] });
+  update($("verdict"), { textContent: quality ? `Volume ${quality.text}` : "", className: VERDICT_TONES[quality?.verdict] ?? "" });
   const { text, tone } = session?.dirty && message.tone !== "bad" && !locked ? { text: "Unsaved changes", tone: "warn" } : message;
-  Object.assign($("message"), { textContent: text, className: tone });
-  $("failure").textContent = session ? "" : problem && `${problem} Enter goes on to the next volume.`;
+  update($("message"), { textContent: text, className: tone });
+  update($("failure"), { textContent: session ? "" : problem && `${problem} Enter goes on to the next volume.` });
   if ($("diagnosis").value !== session?.diagnosis) $("diagnosis").value = session?.diagnosis ?? "";
   $("diagnosis").disabled = !session;
   document.body.classList.toggle("failed", !session);
@@ -38,14 +38,14 @@ function renderHeader() {
 function renderClock() {
   const { frames, frame_time_ms } = state.session.volume;
   const rate = frames === 1 ? "" : frame_time_ms ? ` · ${Math.round(60_000 / frames / frame_time_ms)} bpm` : " · rate not recorded";
-  $("clock").textContent = `${String(display.phase + 1).padStart(2, "\u2007")} / ${frames}${rate}`;
-  Object.assign($("phase"), { max: frames - 1, value: display.phase });
+  update($("clock"), { textContent: `${String(display.phase + 1).padStart(2, "\u2007")} / ${frames}${rate}` });
+  update($("phase"), { max: frames - 1, value: display.phase });
   paintMMode();
 }
 
 function renderControls() {
-  $("selected").textContent = state.session.selected;
-  $("play").textContent = display.playing ? "Pause" : "Play";
+  update($("selected"), { textContent: state.session.selected });
+  update($("play"), { textContent: display.playing ? "Pause" : "Play" });
   for (const name of SLIDERS) $(name).value = display[name];
   for (const button of document.querySelectorAll("[aria-pressed]")) {
     const { action } = button.dataset;
@@ -72,7 +72,7 @@ function render() {
 
 function tick(now) {
   requestAnimationFrame(tick);
-  if (!state.session || !display.playing) return;
+  if (!state.session || !display.playing || isRedrawing) return;
   const { frames, frame_time_ms } = state.session.volume;
   const phase = Math.floor(now / (frame_time_ms ?? UNKNOWN_BEAT_MS / frames)) % frames;
   if (phase === display.phase) return;

@@ -1,7 +1,7 @@
 // The grey levels along a line, through two beats. It takes the strip's place while the selected view has such a line.
 
 import * as api from "./api.js";
-import { $ } from "./dom.js";
+import { $, update } from "./dom.js";
 import { drawingsIn } from "./drawings.js";
 import { latest } from "./latest.js";
 import { greyLevels } from "./screens.js";
@@ -26,8 +26,8 @@ export const wantMMode = latest(async () => {
 
 export function paintMMode() {
   const isShown = Boolean(line() && traced.grey);
-  $("m-mode").hidden = !isShown;
-  $("strip").hidden = isShown;
+  update($("m-mode"), { hidden: !isShown });
+  update($("strip"), { hidden: isShown });
   if (!isShown) return;
   const [canvas, levels, frames] = [$("m-mode").querySelector("canvas"), greyLevels(), traced.grey.length / ROWS];
   const image = new ImageData(BEATS * frames, ROWS);

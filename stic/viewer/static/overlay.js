@@ -41,19 +41,24 @@ class Pen {
   }
 }
 
-/** For an overlay on the screen: cleared, and as sharp as the display. */
-export function penFor(canvas, side) {
+const drawn = new WeakMap();
+
+/** Has `draw(pen, content)` repaint an overlay on the screen, unless it shows that already. */
+export function repaint(canvas, side, draw, content) {
+  const key = JSON.stringify([side, devicePixelRatio, content]);
+  if (key === drawn.get(canvas)) return;
+  drawn.set(canvas, key);
   const pixels = Math.round(side * devicePixelRatio);
   if (canvas.width !== pixels || canvas.height !== pixels) canvas.width = canvas.height = pixels;
   const context = canvas.getContext("2d");
   context.reset();
   context.scale(devicePixelRatio, devicePixelRatio);
-  return new Pen(context, side);
+  if (content) draw(new Pen(context, side), content);
 }
 
 export const penOver = (canvas) => new Pen(canvas.getContext("2d"), canvas.width);
 
-function drawScale(pen, { size_mm }) {
+function drawScale(pen, size_mm) {
   const length = [20, 10, 5].find((mm) => mm < size_mm / 3) ?? 1;
   const [right, width, y] = [0.46, length / size_mm, 0.46];
   pen.line([{ x: right - width, y }, { x: right, y }], "#fff", 2.5);
@@ -67,33 +72,55 @@ function ellipseThrough([first, second, third]) {
   return turns.map((turn) => add(add(middle, along, Math.cos(turn)), across, Math.sin(turn)));
 }
 
-function drawDrawing(pen, cut, drawing, phase) {
-  const { tool, points_mm } = drawing;
-  const places = points_mm.map((point) => placeOf(cut, point));
-  const path = tool === "ellipse" && places.length === 3 ? ellipseThrough(points_mm) : points_mm;
-  pen.context.globalAlpha = tool === "m-mode" || drawing.phase === phase ? 1 : OTHER_PHASE;
-  pen.line(path.map((point) => placeOf(cut, point)), tool === "m-mode" ? ACCENT : MEASURE);
-  for (const place of places) pen.dot(place, MEASURE);
-  pen.text(valueOf(drawing), places[1], MEASURE, 14);
+function drawDrawing(pen, { path, handles, value, colour, isFaint }) {
+  pen.context.globalAlpha = isFaint ? OTHER_PHASE : 1;
+  pen.line(path, colour);
+  for (const place of handles) pen.dot(place, MEASURE);
+  pen.text(value, handles[1], MEASURE, 14);
   pen.context.globalAlpha = 1;
 }
 
-export function drawOverView(pen, view, cut, phase) {
-  const fromCorner = ([x, y]) => ({ x: x - 0.5, y: y - 0.5 });
-  const structures = outlinesIn(cut, phase);
-  for (const { loops, colour } of structures) for (const loop of loops) pen.line([...loop, loop[0]].map(fromCorner), colour, 1);
-  for (const { name, at, colour } of structures) pen.text(name, fromCorner(at), colour);
-  for (const { name, at } of landmarksIn(cut)) {
-    pen.dot(placeOf(cut, at), LANDMARK);
-    if (pen.side >= ROOMY) pen.text(name, placeOf(cut, at), LANDMARK, -13);
+/** All that lies over a view's picture, at places in it. */
+export function marksOn(view, cut, phase) {
+  const placed = (points) => points.map((point) => placeOf(cut, point));
+  function flattened(drawing) {
+    const { tool, points_mm } = drawing;
+    return {
+      path: placed(tool === "ellipse" && points_mm.length === 3 ? ellipseThrough(points_mm) : points_mm),
+      handles: placed(points_mm),
+      value: valueOf(drawing),
+      colour: tool === "m-mode" ? ACCENT : MEASURE,
+      isFaint: tool !== "m-mode" && drawing.phase !== phase,
+    };
   }
-  for (const drawing of drawingsIn(view, cut)) drawDrawing(pen, cut, drawing, phase);
-  drawScale(pen, cut);
+  return {
+    structures: outlinesIn(cut, phase),
+    landmarks: landmarksIn(cut).map(({ name, at }) => ({ name, place: placeOf(cut, at) })),
+    drawings: drawingsIn(view, cut).map(flattened),
+    size_mm: cut.size_mm,
+  };
 }
 
-/** Where a plane crosses a cut, with a mark at its centre. */
-export function drawCrossing(pen, cut, plane) {
+export function drawMarks(pen, { structures, landmarks, drawings, size_mm }) {
+  const fromCorner = ([x, y]) => ({ x: x - 0.5, y: y - 0.5 });
+  for (const { loops, colour } of structures) for (const loop of loops) pen.line([...loop, loop[0]].map(fromCorner), colour, 1);
+  for (const { name, at, colour } of structures) pen.text(name, fromCorner(at), colour);
+  for (const { name, place } of landmarks) {
+    pen.dot(place, LANDMARK);
+    if (pen.side >= ROOMY) pen.text(name, place, LANDMARK, -13);
+  }
+  for (const drawing of drawings) drawDrawing(pen, drawing);
+  drawScale(pen, size_mm);
+}
+
+/** Where a plane crosses a cut: a line's two ends, and the plane's centre. */
+export function crossing(cut, plane) {
   const along = cross(plane.normal, cut.normal);
-  pen.line([-2, 2].map((widths) => placeOf(cut, add(plane.center_mm, along, widths * cut.size_mm))), ACCENT);
-  pen.dot(placeOf(cut, plane.center_mm), ACCENT);
+  const rounded = ({ x, y }) => ({ x: Math.round(x * 1e4) / 1e4, y: Math.round(y * 1e4) / 1e4 });
+  return [-2, 2, 0].map((widths) => rounded(placeOf(cut, add(plane.center_mm, along, widths * cut.size_mm))));
+}
+
+export function drawCrossing(pen, [first, last, centre]) {
+  pen.line([first, last], ACCENT);
+  pen.dot(centre, ACCENT);
 }

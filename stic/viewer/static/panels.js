@@ -2,10 +2,10 @@
 
 import { act } from "./actions.js";
 import { wantAnatomy } from "./anatomy.js";
-import { $, element, toneOf } from "./dom.js";
+import { $, element, toneOf, update } from "./dom.js";
 import { shifted } from "./geometry.js";
 import { VIEW_KEYS } from "./keys.js";
-import { drawCrossing, drawOverView, penFor } from "./overlay.js";
+import { crossing, drawCrossing, drawMarks, marksOn, repaint } from "./overlay.js";
 import { attachCut, attachView, crossCut, STEP_MM } from "./pointer.js";
 import { fetchMissing, showCuts } from "./screens.js";
 import { changed, cutOf, cutOfView, shownPlane, state } from "./state.js";
@@ -42,27 +42,26 @@ function renderPanel(panel, { view, status, plane, confidence, reason, reader, i
   const isLabel = !["predicted", "unplaced"].includes(status);
   const chip = isLabel && !isMine ? `by ${reader || "another"}` : plane || isLabel ? status : "unlabelled";
   panel.classList.toggle("selected", view === state.session.selected);
-  Object.assign(part("h3"), { textContent: view, title: view });
-  Object.assign(part(".chip"), { textContent: chip, title: status, className: `chip ${isLabel ? "good" : status === "unplaced" ? "warn" : ""}` });
+  update(part("h3"), { textContent: view, title: view });
+  update(part(".chip"), { textContent: chip, title: status, className: `chip ${isLabel ? "good" : status === "unplaced" ? "warn" : ""}` });
   const score = plane && confidence != null ? confidence.toFixed(2) : "";
-  Object.assign(part(".confidence"), { textContent: score, className: `confidence ${toneOf(confidence)}` });
-  part(".missing").hidden = Boolean(plane);
-  part(".missing strong").textContent = isLabel ? "Absent" : state.setup.blind ? "Unlabelled" : "Not found";
-  part(".missing p").textContent = isLabel ? "marked as not in this volume" : reason;
+  update(part(".confidence"), { textContent: score, className: `confidence ${toneOf(confidence)}` });
+  update(part(".missing"), { hidden: Boolean(plane) });
+  update(part(".missing strong"), { textContent: isLabel ? "Absent" : state.setup.blind ? "Unlabelled" : "Not found" });
+  update(part(".missing p"), { textContent: isLabel ? "marked as not in this volume" : reason });
 }
 
 const isVisible = ({ view }) => !state.display.enlarged || view === state.session.selected;
 
 export function paintOverlays() {
-  const penOn = (picture) => penFor(picture.nextElementSibling, sides.get(picture.nextElementSibling) ?? 0);
+  const paint = (overlay, draw, content) => repaint(overlay, sides.get(overlay) ?? 0, draw, content);
   state.session.views.forEach((view, i) => {
-    const pen = penOn(panels[i].querySelector(".picture"));
-    if (view.plane && isVisible(view)) drawOverView(pen, view.view, cutOfView(view), state.display.phase);
+    const marks = view.plane && isVisible(view) && marksOn(view.view, cutOfView(view), state.display.phase);
+    paint(panels[i].querySelector(".overlay"), drawMarks, marks);
   });
   const shown = shownPlane(state.session.current);
   CUTS.forEach((canvas, which) => {
-    const pen = penOn(canvas);
-    if (shown) drawCrossing(pen, cutOf(crossCut(which), CUT_PIXELS), shown);
+    paint(canvas.nextElementSibling, drawCrossing, shown && crossing(cutOf(crossCut(which), CUT_PIXELS), shown));
   });
 }
 
@@ -77,7 +76,7 @@ export function renderPanels() {
   views.forEach((view, i) => renderPanel(panels[i], view));
   const shown = shownPlane(state.session.current);
   showCuts([
-    ...views.map((view, i) => [panels[i].querySelector(".picture"), isVisible(view) && cutOfView(view)]),
+    ...views.map((view, i) => [panels[i].querySelector(".picture"), isVisible(view) && cutOfView(view), true]),
     ...CUTS.map((canvas, which) => [canvas, cutOf(crossCut(which), CUT_PIXELS)]),
     ...OFFSETS_MM.map((mm, i) => [$("strip").children[i].firstChild, cutOf(shown && shifted(shown, 0, 0, mm), STRIP_PIXELS)]),
   ]);

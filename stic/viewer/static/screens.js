@@ -1,13 +1,15 @@
 // Keeps canvases showing the cuts that they are asked for. The server reslices; this only maps values to colours.
 
 import * as api from "./api.js";
+import { update } from "./dom.js";
 import { latest } from "./latest.js";
 import { state } from "./state.js";
 
 const SETTLE_MS = 80; // after the last change, before whole cines are fetched
 const OPAQUE = 0xff000000;
-let screens = new Map(); // canvas -> { id, cut, key, cine, shownKey, drawn }
+let screens = new Map(); // canvas -> { id, cut, isView, key, cine, shownKey, drawn }
 let timer;
+export let isRedrawing = false; // a view that was moved, which playback waits for
 
 export const showsFlow = () => state.display.flow && state.session.volume.has_flow;
 
@@ -40,7 +42,7 @@ export function paintScreens() {
     if (!wanted || screen.drawn === wanted) continue;
     paintFrame(canvas, screen.cine, phase, levels);
     screen.drawn = wanted;
-    Object.assign(canvas.dataset, { shown: screen.shownKey, frames: screen.cine.count, phase });
+    update(canvas.dataset, { shown: screen.shownKey, frames: screen.cine.count, phase });
   }
 }
 
@@ -65,23 +67,25 @@ const fetchBeats = latest(async () => {
   }
 });
 
-const refresh = latest(async () => {
-  const stale = [...screens.values()].filter(isStale);
-  if (stale.length) await fetchCines(stale, state.display.phase);
+/** The views go first, and the smaller pictures after them. */
+export const fetchMissing = latest(async () => {
+  for (const isView of [true, false]) {
+    const stale = [...screens.values()].filter((screen) => screen.isView === isView && isStale(screen));
+    isRedrawing = isView && stale.length > 0;
+    if (stale.length) await fetchCines(stale, state.display.phase).finally(() => (isRedrawing = false));
+  }
   clearTimeout(timer);
   timer = setTimeout(fetchBeats, SETTLE_MS);
 });
 
-/** `wanted` is a list of [canvas, cut or null]. */
+/** `wanted` is a list of [canvas, cut or null, whether it is a view]. */
 export function showCuts(wanted) {
   const [before, id] = [screens, state.openId];
   screens = new Map();
-  for (const [canvas, cut] of wanted) {
+  for (const [canvas, cut, isView = false] of wanted) {
     const kept = before.get(canvas)?.id === id ? before.get(canvas) : {};
-    if (cut) screens.set(canvas, Object.assign(kept, { id, cut, key: JSON.stringify([id, cut, showsFlow()]) }));
-    if (!cut || !kept.cine) canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
+    if (cut) screens.set(canvas, Object.assign(kept, { id, cut, isView, key: JSON.stringify([id, cut, showsFlow()]) }));
+    if (before.has(canvas) && !(cut && kept.cine)) canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
   }
   paintScreens();
 }
-
-export const fetchMissing = () => refresh();
