@@ -20,6 +20,8 @@ from benchmarks.real_heart import HEART, posed
 from benchmarks.speed import command
 from planes.ellipse import Outlines
 from planes.geometry import transform
+from planes.heart import Structure
+from planes.measure.axis import axis_in
 from planes.measure.ratios import ratios_of
 from planes.measure.values import AXIS, NAMES, OF_VENTRICLE, PHASES, RATIOS
 from planes.phantom import fetus_of, make_phantom
@@ -32,11 +34,17 @@ from stic.parallel import Workers
 from stic.workflows.find import search
 from stic.workflows.measure_volume import measure_volume
 
+DRAWN_AXIS = "axis of the drawn septum"
 FRAMES, SMALL = 20, (140, 104, 119)
 
 
+def true_chances(phantom, points_mm):
+    points = transform(np.linalg.inv(phantom.layout.body_frame), points_mm).astype("f4")
+    return np.eye(len(Structure))[phantom.anatomy.structures(points, phantom.anatomy.motion(points), 0)]
+
+
 def truth_of(phantom):
-    """Every measure."""
+    """Every measure. The axis is that of the heart's frame, which the septum as it is drawn bows away from."""
     moments = phantom.first_moment + np.arange(phantom.volume.frames) / phantom.volume.frames
     curves, plane, layout = ventricles_ml(phantom.anatomy, moments), phantom.planes["A4C"], phantom.layout
     diastole = int(curves.sum(1).argmax())
@@ -48,7 +56,9 @@ def truth_of(phantom):
     )
     points = transform(np.linalg.inv(layout.body_frame), plane.pixels(256, plane.size_mm / 128)).astype("f4")
     outlines = Outlines(*outlines_in(phantom.anatomy, points, moments[diastole]))
-    return truth | {AXIS: abs(np.angle(septum / midline, deg=True))} | ratios_of(outlines)
+    drawn = axis_in(plane, layout, partial(true_chances, phantom), None)
+    axes = {AXIS: abs(np.angle(septum / midline, deg=True)), DRAWN_AXIS: getattr(drawn, "degrees", np.nan)}
+    return truth | axes | ratios_of(outlines)
 
 
 def phantom_of(kind, seed):
@@ -78,6 +88,8 @@ def report(pairs):
         remark = f"within one: {(abs(errors) <= 1).sum()}" if name in PHASES else f"true median {np.median(true):.2f}"
         median, ninth = np.quantile(abs(errors), [0.5, 0.9])
         print(f"{name}: {len(found)}, error {median:.1f} (90%: {ninth:.1f}), bias {np.median(errors):+.1f}, {remark}")
+    misses = [abs(answer["measures"][AXIS] - truth[DRAWN_AXIS]) for answer, truth in pairs if answer["measures"][AXIS]]
+    print("{}: error {:.1f} (90%: {:.1f})".format(DRAWN_AXIS, *np.nanquantile(misses, [0.5, 0.9])))
     reasons = (reason for answer, _ in pairs for reason in set(answer["reasons"].values()))
     print(Counter(re.sub(r"\d+%", "some", reason) for reason in reasons))
 

@@ -71,6 +71,11 @@ def test_what_was_not_seen_whole_is_null_with_its_reason(phantom):
     assert "of the right ventricle lies outside the sweep" in cropped["reasons"]["rv_ef_percent"]
     assert cropped["measures"]["lv_ef_percent"] and cropped["measures"]["ctr_area"] is None
 
+    torn = stic.measure(
+        replace(volume, data=np.where(points[..., 0] > heart[0, 3], np.roll(volume.data, 7, 2), volume.data))
+    )
+    assert "jumps within" in torn["reasons"]["ctr_area"] and torn["measures"]["lv_edv_ml"] is None
+
     noise = stic.measure(replace(volume, data=np.random.default_rng(0).integers(1, 255, volume.data.shape, np.uint8)))
     assert set(noise["measures"].values()) == {None} and "no heart" in noise["reasons"][AXIS]
 

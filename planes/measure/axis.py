@@ -29,8 +29,6 @@ class Axis:
 
 def axis_in(plane: Plane, layout: Layout, ventricles: Chances, chest_center: Array | None) -> Axis | Unmeasured:
     """The way to the front is the mean of two: the body's as it was seen, and that from the spine to `chest_center`."""
-    if Landmark.SPINE not in layout.landmarks:
-        return Unmeasured("the spine was not seen")
     septum = _septum(plane, layout.heart_frame, ventricles)
     if septum is None:
         return Unmeasured("the ventricular septum was not seen")

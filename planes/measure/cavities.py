@@ -10,6 +10,7 @@ from planes import cubes
 from planes.geometry import Array, transform
 from planes.grids import AffineGrid
 from planes.heart import VENTRICLES, Structure, in_words, span_of
+from planes.measure.movement import Jump
 from planes.measure.shadow import Shadow
 from planes.measure.values import OF_VENTRICLE, PHASES, Values, unmeasured
 from planes.support import Support
@@ -76,9 +77,10 @@ class Cavities:
     def cell_centers(self) -> Array:
         return transform(self.window, cubes.lattice(self._side))
 
-    def doubts(self, support: Support, shadow: Shadow) -> dict[Structure, str]:
+    def doubts(self, support: Support, shadow: Shadow, jump: Jump | None) -> dict[Structure, str]:
         """Why a ventricle was not seen whole, for each that was not."""
         outside, shaded = ~support.contains(self.cell_centers), shadow.covers(self.cell_centers)
+        past_jump = jump.plane.height(self.cell_centers) > 0 if jump else np.zeros_like(outside)
         at_rim = np.abs(cubes.lattice(self._side)).max(1) > 0.5 - 1 / self._side
         doubts = {}
         for part, own in zip(VENTRICLES, np.moveaxis(self.shares[self.shown], -1, 0), strict=True):
@@ -86,6 +88,8 @@ class Cavities:
             of_cell = weights.sum(0)
             if (share := of_cell @ outside) > _MOST_UNSCANNED:
                 doubts[part] = f"about {share:.0%} of the {name} lies outside the sweep"
+            elif _MOST_UNSCANNED < of_cell @ past_jump < 1 - _MOST_UNSCANNED:
+                doubts[part] = f"the picture jumps within the {name}, where the fetus moved"
             elif (share := of_cell @ shaded) > _MOST_SHADED:
                 doubts[part] = f"shadow hides about {share:.0%} of the {name}"
             elif (weights * own).sum() < _LEAST_SURE or of_cell @ at_rim > _MOST_AT_RIM:

@@ -7,12 +7,13 @@ import numpy as np
 
 from planes.ellipse import Outlines
 from planes.geometry import Array, Finding, Plane
-from planes.heart import USUAL_SPAN_MM, Structure, span_of
+from planes.heart import USUAL_SPAN_MM, Landmark, Layout, Structure, span_of
 from planes.measure.axis import Axis, axis_in
 from planes.measure.cavities import Cavities
+from planes.measure.movement import Jump, jump_in
 from planes.measure.ratios import if_whole, ratios_of
 from planes.measure.shadow import shadow_over
-from planes.measure.values import AXIS, NAMES, OF_BEAT, OF_VENTRICLE, Unmeasured, Values, unmeasured
+from planes.measure.values import AXIS, NAMES, OF_BEAT, OF_VENTRICLE, RATIOS, Unmeasured, Values, unmeasured
 from planes.support import Support
 from planes.volume import Volume
 from stic.io.results import Result
@@ -43,45 +44,54 @@ class MeasuredVolume:
 
 
 def measure_volume(volume: Volume, result: Result, four_chamber: Finding, threads: int) -> MeasuredVolume:
-    problems = {problem.kind: problem.message for problem in result.quality.problems}
     if not isinstance(four_chamber, Plane):
         return MeasuredVolume(unmeasured(NAMES, str(four_chamber).rstrip(": ")))
-    if "movement" in problems:
-        return MeasuredVolume(unmeasured(NAMES, problems["movement"]))
-    support = Support(volume)
-    if result.layout is None:
+    problems = {problem.kind: problem.message for problem in result.quality.problems}
+    support, layout = Support(volume), result.layout
+    if layout is None:
         measured = MeasuredVolume(unmeasured([*OF_BEAT, AXIS], problems["no heart"]), phase=volume.first_shown)
-        return _with_ratios(measured, volume, support, four_chamber, four_chamber.size_mm or USUAL_SPAN_MM)
+        return _with_ratios(measured, volume, support, four_chamber)
 
-    pose = result.layout.heart_frame
+    pose, jump = layout.heart_frame, jump_in(volume, support.floor) if "movement" in problems else None
     beating = volume.phase(volume.first_shown) if "no beat" in problems else volume
     cavities = VENTRICLES.shared().model.through_beat(beating, pose, support.floor, threads)
+    middle = four_chamber.project(layout.body_frame[:3, 3])
+    chest = replace(four_chamber, center_mm=middle, size_mm=span_of(pose))
     if "no beat" in problems:
-        measured = MeasuredVolume(unmeasured(OF_BEAT, problems["no beat"]), phase=volume.first_shown)
+        measured = MeasuredVolume(unmeasured(OF_BEAT, problems["no beat"]), chest, volume.first_shown)
     else:
         heart = Plane(pose[:3, 3], pose[:3, 2], pose[:3, 0], size_mm=span_of(pose))
-        doubts = cavities.doubts(support, shadow_over(volume, support, heart))
+        doubts = cavities.doubts(support, shadow_over(volume, support, heart), jump)
         whole = tuple(part for part in OF_VENTRICLE if part not in doubts)
-        measured = MeasuredVolume(cavities.values(doubts), phase=cavities.ends[0], cavities=cavities, whole=whole)
-    centred = replace(four_chamber, center_mm=four_chamber.project(result.layout.body_frame[:3, 3]))
-    measured = _with_ratios(measured, volume, support, centred, span_of(pose))
-    axis = axis_in(four_chamber, result.layout, partial(cavities.chances, cavities.ends[0]), measured.chest_center)
+        measured = MeasuredVolume(cavities.values(doubts), chest, cavities.ends[0], cavities=cavities, whole=whole)
+
+    if doubt := _doubt_of_chest(chest, layout, jump):
+        return replace(measured, values=measured.values | unmeasured([AXIS, *RATIOS], doubt))
+    measured = _with_ratios(measured, volume, support, chest)
+    axis = axis_in(four_chamber, layout, partial(cavities.chances, cavities.ends[0]), measured.chest_center)
     if isinstance(axis, Unmeasured):
         return replace(measured, values=measured.values | {AXIS: axis})
     return replace(measured, values=measured.values | {AXIS: axis.degrees}, axis=axis)
 
 
-def _with_ratios(
-    measured: MeasuredVolume, volume: Volume, support: Support, plane: Plane, span: float
-) -> MeasuredVolume:
-    chest = replace(plane, size_mm=_CHEST_WIDTH * span)
-    points = chest.pixels(_CHEST_PIXELS, _CHEST_WIDTH * span / _CHEST_PIXELS)
+def _doubt_of_chest(chest: Plane, layout: Layout, jump: Jump | None) -> str:
+    """Why it was not seen whole in this plane, if it was not."""
+    if Landmark.SPINE not in layout.landmarks:
+        return "the spine was not seen"
+    heights = jump.plane.height(chest.disc(span_of(layout.heart_frame) / 2)) if jump else np.zeros(1)
+    return "the picture jumps within the chest, where the fetus moved" if heights.min() < 0 < heights.max() else ""
+
+
+def _with_ratios(measured: MeasuredVolume, volume: Volume, support: Support, plane: Plane) -> MeasuredVolume:
+    """`plane` is one span wide."""
+    width = _CHEST_WIDTH * (plane.size_mm or USUAL_SPAN_MM)
+    points = plane.pixels(_CHEST_PIXELS, width / _CHEST_PIXELS)
     picture, sector = volume.phase(measured.phase).sample(points, np.uint8)[..., 0], support.contains(points)
     outlines = if_whole(OUTLINES.shared().model.outlines(picture, sector) if sector.any() else None, sector)
     return replace(
         measured,
         values=measured.values | ratios_of(outlines),
-        chest=chest,
+        chest=replace(plane, size_mm=width),
         picture=picture,
         outlines=None if isinstance(outlines, Unmeasured) else outlines,
     )
