@@ -10,7 +10,9 @@ export const nextToDo = () => state.items.slice(position() + 1).find(needsWork);
 
 /** Rows up to the open one keep their places, so that sorting never puts a volume behind the reader. */
 export async function refreshWorklist() {
+  const before = state.items;
   const fresh = new Map((await api.worklist()).map((item) => [item.id, item]));
+  if (state.items !== before) return; // a save has overtaken it
   const passed = state.items.slice(0, position() + 1).map(({ id }) => id);
   state.items = [...new Set([...passed, ...fresh.keys()])].map((id) => fresh.get(id)).filter(Boolean);
   changed();
