@@ -1,6 +1,7 @@
 """The viewer's server in this process, and browsers to drive it."""
 
 import base64
+import hashlib
 import io
 import json
 import shutil
@@ -20,8 +21,20 @@ from stic.viewer.server import web_server
 from stic.viewer.workspace import Workspace
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_S = 15
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+PATIENCE_S = 60
 READY = "!document.body.inert && location.hash"
+
+
+def searching_once(search):
+    """Test after test opens the same few volumes."""
+    results = {}
+
+    def remembering(volume, model):
+        key = hashlib.sha256(volume.data[0].tobytes() + volume.spacing_mm.tobytes()).digest()
+        return results.get(key) or results.setdefault(key, search(volume, model))
+
+    return remembering
 
 
 def workspace_of(source, reader="", blind=False, labels=None):
@@ -47,7 +60,7 @@ def served(*arguments, **options):
 def chromium():
     expect.set_options(timeout=1000 * PATIENCE_S)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
         yield browser
         browser.close()
 

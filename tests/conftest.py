@@ -104,11 +104,14 @@ def scans(cohort, tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    from tests.browsers import chromium
+    from stic.viewer import scene
+    from tests.browsers import CHROMIUM, chromium, searching_once
 
-    if not shutil.which("chromium"):
+    if not CHROMIUM:
         pytest.skip("Chromium is not installed")
-    with chromium() as started:  # pages start paused, which spares the processor
+    with chromium() as started, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scene, "search", searching_once(scene.search))
+        # Pages start paused, which spares the processor.
         yield started.new_context(viewport={"width": 1024, "height": 768}, reduced_motion="reduce")
 
 
