@@ -62,7 +62,11 @@ def test_ten_views_beat_together_on_a_small_screen(phantom, tmp_path, reader):
     assert min(box["height"] for box in boxes) > 160
     missing = [one.reason for one in found.values() if not one]
     assert missing and you.page.locator(".missing:visible p").all_text_contents() == missing
+    you.page.locator(".missing:visible [value=absent]").first.click()
+    assert [*you.chips().values()].count("absent") == 1
+    you.press("1")
     you.sees("#verdict", str(found.quality))
+    you.cut(you.picture())
     you.press("Space")
     phases = "[...document.querySelectorAll('canvas[data-frames]')].map((canvas) => canvas.dataset.phase)"
     for phase in "12":  # the strip and the cuts too

@@ -27,11 +27,12 @@ function newPanel(index) {
   panel.querySelector("kbd").textContent = VIEW_KEYS[index] ?? "";
   panel.onpointerdown = () => act("select", index);
   panel.querySelector(".title").ondblclick = () => act("enlarge");
-  panel.querySelector("button").onclick = ({ target }) => {
-    target.blur();
-    act("select", index);
-    act("place");
-  };
+  for (const button of panel.querySelectorAll("button")) {
+    button.onclick = () => {
+      act("select", index);
+      act(button.value);
+    };
+  }
   attachView(panel.querySelector(".picture"), () => state.session.names[index]);
   sizes.observe(panel.querySelector(".overlay"));
   return panel;
@@ -47,6 +48,7 @@ function renderPanel(panel, { view, status, plane, confidence, reason, reader, i
   const score = plane && confidence != null ? confidence.toFixed(2) : "";
   update(part(".confidence"), { textContent: score, className: `confidence ${toneOf(confidence)}` });
   update(part(".missing"), { hidden: Boolean(plane) });
+  update(part("[value=absent]"), { hidden: isLabel });
   update(part(".missing strong"), { textContent: isLabel ? "Absent" : state.setup.blind ? "Unlabelled" : "Not found" });
   update(part(".missing p"), { textContent: isLabel ? "marked as not in this volume" : reason });
 }
