@@ -5,17 +5,22 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 # Without cached bytecode, each start of a command takes four times as long.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test
+.PHONY: demo test lint pytest
 
 demo: .venv/.run
 	$(BIN)/stic demo --out stic-demo
 
 test: .venv/.test
+	$(MAKE) --no-print-directory -j2 lint pytest
+
+lint: .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint stic/viewer/static
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: .venv/.test
 	$(BIN)/pytest -n 2 --dist worksteal
 
 $(BIN)/python:
