@@ -1,5 +1,6 @@
 """Naming files, and writing them so that a crash or a full disk never leaves half of one."""
 
+import errno
 import glob
 import hashlib
 import os
@@ -14,6 +15,7 @@ from typing import BinaryIO
 from stic.errors import InputError
 
 _DRAFT = ".part-"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # the errors of a full disk
 
 
 @contextmanager

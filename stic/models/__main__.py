@@ -16,8 +16,12 @@ def main() -> None:
         "--stills", type=Path, help="for stills and outlines: the folder of clinical stills, with labels.csv"
     )
     parser.add_argument("--cache", type=Path, default=Path(".stic-cache"), help="for scans, checkpoints and features")
-    parser.add_argument("--hearts", type=Path, help="the folder of HVSMR-2.0's label maps")
-    parser.add_argument("--chests", type=Path, help="likewise: the four-chamber stills, with ellipses.csv")
+    parser.add_argument(
+        "--hearts", type=Path, help="for pose, ventricles and stills: the folder of HVSMR-2.0's label maps"
+    )
+    parser.add_argument(
+        "--chests", type=Path, help="for stills and outlines: the four-chamber stills, with ellipses.csv"
+    )
     parser.add_argument("--sononet", type=Path, help="for stills: SonoNet-16 as an ONNX file")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()

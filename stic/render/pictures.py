@@ -65,9 +65,9 @@ class Cine:
     images: list[Image.Image]
 
     @classmethod
-    def of(cls, volume: Volume, plane: Plane, title: str | None = None, size: int = TILE, warning: str = "") -> Cine:
+    def of(cls, volume: Volume, plane: Plane, title: str | None = None, warning: str = "") -> Cine:
         cut = volume.resampled(slab_grid(plane, *volume.picture_size(plane)))
-        return cls(cut, annotated(cut.data[:, 0], cut.spacing_mm[0], title or title_of(plane), size, warning))
+        return cls(cut, annotated(cut.data[:, 0], cut.spacing_mm[0], title or title_of(plane), warning=warning))
 
 
 def title_of(plane: Plane) -> str:

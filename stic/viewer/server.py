@@ -1,6 +1,5 @@
 """The viewer's web server. It listens on loopback, and never takes a path from the page."""
 
-import errno
 import mimetypes
 import threading
 import webbrowser
@@ -23,6 +22,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from planes.heart import in_words
+from stic import files
 from stic.errors import InputError
 from stic.viewer import messages, pixels
 from stic.viewer.access import Access, Guard
@@ -31,14 +31,13 @@ from stic.viewer.scene import Scene
 from stic.viewer.workspace import Workspace
 
 _STATIC = Path(__file__).parent / "static"
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, InputError):
         return JSONResponse({"error": str(error)}, 409 if isinstance(error, Conflict) else 400)
     if isinstance(error, OSError):
-        if error.errno in _NO_ROOM:
+        if error.errno in files.NO_ROOM:
             return JSONResponse({"error": "The disk is full. Free some space, and save again."}, 507)
         return JSONResponse({"error": f"{error.strerror}. Check the folder, or start with --labels DIR."}, 507)
     return JSONResponse({"error": "The request is malformed."}, 400)

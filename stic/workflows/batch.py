@@ -1,6 +1,5 @@
 """`stic batch`: a whole cohort, in a run that can stop anywhere and go on later."""
 
-import errno
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +21,6 @@ from stic.workflows.batch_table import TABLE, Row, batch_folder, rows_of, write_
 
 SHEET = "index.html"
 _TRIES = 3  # at a file that changes while it is read
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ class _Batch:
         )
 
     def fail(self, entry: Entry, error: Exception) -> None:
-        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        if isinstance(error, OSError) and error.errno in files.NO_ROOM:
             raise InputError(f"{self.out}: the disk is full. Free some space and run again; finished volumes are kept.")
         reason = survey.reason_of(str(error).replace(f"{self.out}{os.sep}", ""), entry) or type(error).__name__
         Record("error", self.settings(entry, entry.spacing), reason).save(self.out, entry)
