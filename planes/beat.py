@@ -50,7 +50,7 @@ def beat_of(volume: Volume, support: Support) -> Beat | None:
     nx, ny, nz = (extent // step).astype(int) + 1
     phases = [volume.phase(number) for number in evenly_spread(_PHASES, volume.frames)]
     count = len(phases)
-    grey = _blur(np.stack([phase.sample_lattice(cells, (nx, ny, nz))[..., 0] for phase in phases]))
+    grey = _blur(np.stack([phase.sample_lattice(cells, (nx, ny, nz))[0] for phase in phases]))
 
     mean = grey.mean(0)
     scanned = mean > support.floor + 1

@@ -33,10 +33,8 @@ def cut(volume: Volume, window: Array, side: int, smooth: bool = True) -> Array:
 
     `smooth` averages four samples a voxel, so that fine speckle does not alias.
     """
-    first, to_mm = volume.phase(0), window @ from_index(side)
     taps = _TAPS if smooth else np.zeros((1, 3))
-    total = sum(first.sample_lattice(to_mm @ affine_from(np.eye(3), tap), (side,) * 3) for tap in taps)
-    return np.asarray(total)[..., 0] / np.float32(len(taps))
+    return volume.phase(0).sample_lattice(window @ from_index(side), (side,) * 3, taps=taps)[0]
 
 
 def network_input(cube: Array) -> Array:

@@ -115,17 +115,22 @@ class Volume:
         """Every phase at (..., 3) points, as (..., time); zero outside the volume."""
         from planes.reslice import interpolate  # Numba's start-up is paid only by those who sample
 
-        return interpolate(np.moveaxis(self.data, 0, -1), self.grid.to_index(points_mm), dtype)
+        return np.moveaxis(interpolate(self.data, self.grid.to_index(points_mm), dtype), 0, -1)
 
-    def sample_lattice(self, affine: Array, size: tuple[int, int, int], dtype: type = np.float32) -> Array:
-        """`sample` at the points to which `affine` maps an (x, y, z) grid of `size`: (z, y, x, time)."""
-        from planes.reslice import interpolate, lattice
+    def sample_lattice(
+        self, affine: Array, size: tuple[int, int, int], dtype: type = np.float32, taps: ArrayLike = ((0, 0, 0),)
+    ) -> Array:
+        """(time, z, y, x) at the points to which `affine` maps an (x, y, z) grid of `size`.
+
+        Each value is the mean of those at the `taps`, which are offsets in the grid's cells.
+        """
+        from planes.reslice import interpolate, lattice, on_lattice
 
         if isinstance(self.grid, AffineGrid):
-            index = lattice(np.linalg.solve(self.grid.affine, affine), *size)
-        else:
-            index = self.grid.to_index(lattice(affine, *size))
-        return interpolate(np.moveaxis(self.data, 0, -1), index, dtype)
+            return on_lattice(self.data, np.linalg.solve(self.grid.affine, affine), size, dtype, np.asarray(taps))
+        tapped = (lattice(affine @ affine_from(np.eye(3), tap), *size) for tap in np.asarray(taps))
+        values = [interpolate(self.data, self.grid.to_index(points), dtype) for points in tapped]
+        return values[0] if len(values) == 1 else np.mean(values, 0, dtype)
 
     def picture_size(self, plane: Finding, size: int | None = None, pixel_mm: float | None = None) -> tuple[int, float]:
         """The pixel count and pixel size in mm that `reslice` uses."""
@@ -161,8 +166,8 @@ class Volume:
         nx, ny, nz = grid.size
         data = np.empty((self.frames, nz, ny, nx), np.uint8)
         for z in range(nz):
-            plane = self.sample_lattice(grid.affine @ affine_from(np.eye(3), [0, 0, z]), (nx, ny, 1), np.uint8)
-            data[:, z] = np.moveaxis(plane[0], -1, 0)
+            to_mm = grid.affine @ affine_from(np.eye(3), [0, 0, z])
+            data[:, z : z + 1] = self.sample_lattice(to_mm, (nx, ny, 1), np.uint8)
         return replace(self, data=data, grid=grid)
 
     def box(self, spacing_mm: ArrayLike | None = None) -> AffineGrid:
@@ -175,7 +180,7 @@ class Volume:
 
     def cartesian(self, spacing_mm: ArrayLike | None = None) -> Volume:
         """This volume if Cartesian; else scan-converted in its own frame."""
-        return self if self.is_cartesian else self.packed().resampled(self.box(spacing_mm))
+        return self if self.is_cartesian else self.resampled(self.box(spacing_mm))
 
 
 @dataclass(frozen=True, eq=False)

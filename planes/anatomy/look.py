@@ -45,7 +45,7 @@ class Look:
         by_structure = np.ascontiguousarray(names.reshape(-1, w.STRUCTURES).T)
         coded = (255 + _LOGIT_UNIT * (by_structure - by_structure.max(0))).clip(0).astype(np.uint8)
         grid = AffineGrid((w.FINE,) * 3, window @ cubes.from_index(w.FINE))
-        logits = Volume(np.moveaxis(coded.T.copy().reshape(*grid.size, -1), -1, 0), grid)
+        logits = Volume(coded.reshape(-1, *grid.size), grid)
         width = span_of(window)
         return cls(window, transform(window, places), errors * width, sureness, to_left, to_head, body_error, logits)
 

@@ -4,12 +4,11 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from planes import cubes
 from planes.anatomy import ventricles
 from planes.anatomy import window as w
-from planes.learning.layers import Layer, Network, Residual
+from planes.learning.layers import Layer, Network, Residual, doubled
 
 _FINE, _NEAR, _FAR, _WHOLE = 16, 48, 80, 96  # channels at 32, 16, 8 and 4 cells a side
 _ODDS_GAIN = 3.0  # a landmark's odds must come to span many orders
@@ -33,9 +32,9 @@ class UNet(Network):
         fine = self.fine(x)
         near = self.near(fine)
         far = self.far(near)
-        far = self.up_far(far + _doubled(self.lift_coarsest(self.coarsest(far))))
-        near = self.up_near(near + _doubled(self.lift_far(far)))
-        return self.up_fine(fine + _doubled(self.lift_near(near))), near
+        far = self.up_far(far + doubled(self.lift_coarsest(self.coarsest(far))))
+        near = self.up_near(near + doubled(self.lift_far(far)))
+        return self.up_fine(fine + doubled(self.lift_near(near))), near
 
 
 class VentricleNetwork(UNet):
@@ -49,7 +48,7 @@ class VentricleNetwork(UNet):
 
     def forward(self, x: Tensor) -> Tensor:
         fine, near = self.features(x)
-        return self.names(_by_cell(fine)).float() + _by_cell(_doubled(self.rough_names(near)))
+        return self.names(_by_cell(fine)).float() + _by_cell(doubled(self.rough_names(near)))
 
 
 class AnatomyNetwork(UNet):
@@ -75,14 +74,10 @@ class AnatomyNetwork(UNet):
 
     def forward(self, x: Tensor) -> Tensor | tuple[Tensor, Tensor]:
         fine, near = self.features(x)
-        names = self.names(_by_cell(fine)) + _by_cell(_doubled(self.rough_names(near)))
+        names = self.names(_by_cell(fine)) + _by_cell(doubled(self.rough_names(near)))
         votes = self.votes(_by_cell(self.voter(near)))
         votes = votes.float() * self.gains
         return (names, votes) if self.training else torch.cat([names.flatten(1), votes.flatten(1)], 1)
-
-
-def _doubled(x: Tensor) -> Tensor:
-    return functional.interpolate(x, scale_factor=2)
 
 
 def _by_cell(x: Tensor) -> Tensor:

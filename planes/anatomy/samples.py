@@ -82,8 +82,8 @@ def bent_cut(volume: Volume, structures: Array, window: Array, warp: Warp, side:
     index = lattice(to_index @ cubes.from_index(side), side, side, side)
     shifts = warp.on_lattice([cubes.steps(side)] * 3).reshape(3, -1)
     index += (shifts.T @ to_index[:3, :3].T.astype("f4")).reshape(index.shape)
-    cube = interpolate(np.moveaxis(volume.data, 0, -1), index)[..., 0]
-    return cube, interpolate(structures[..., None], np.rint(index, out=index), np.uint8)[..., 0]
+    cube = interpolate(volume.data[:1], index)[0]
+    return cube, interpolate(structures[None], np.rint(index, out=index), np.uint8)[0]
 
 
 def _erase(rng: np.random.Generator, cube: Array, names: Array, to_heart: Array) -> None:

@@ -9,6 +9,31 @@ from torch.nn import functional
 from planes import networks
 
 
+def _is_exported_volume(x: Tensor) -> bool:
+    """ONNX Runtime has fast code only for pictures, so a stored graph takes a volume as a batch of its slices."""
+    return x.ndim == 5 and torch.compiler.is_exporting()
+
+
+def _by_slices(x: Tensor, kernel: Tensor, bias: Tensor | None, stride: int, padding: int) -> Tensor:
+    """A 3D convolution and ReLU of one volume. The slices under the kernel become the channels of one picture."""
+    slices, depth = x.transpose(1, 2), kernel.shape[2]
+    if depth != stride:
+        slices = functional.pad(slices, (0, 0, 0, 0, 0, 0, padding, padding))
+        under = [first + k for first in range(0, slices.shape[1] - depth + 1, stride) for k in range(depth)]
+        slices = slices.index_select(1, torch.tensor(under))
+    pictures = slices.reshape(-1, depth * x.shape[1], *x.shape[3:])
+    flat = kernel.transpose(1, 2).flatten(1, 2)
+    return functional.relu(functional.conv2d(pictures, flat, bias, stride, padding))[None].transpose(1, 2)
+
+
+def doubled(x: Tensor) -> Tensor:
+    """With each cell repeated along each axis."""
+    if not _is_exported_volume(x):
+        return functional.interpolate(x, scale_factor=2)
+    pictures = functional.interpolate(x.transpose(1, 2).flatten(0, 1), scale_factor=2)
+    return pictures.index_select(0, torch.arange(2 * len(pictures)) // 2)[None].transpose(1, 2)
+
+
 class Layer(nn.Module):
     """Convolution, normalisation and ReLU. The kernel is kept as a matrix, which is what Muon steps."""
 
@@ -23,7 +48,10 @@ class Layer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         kernel = self.kernel.view(self.shape).movedim(-1, 1)
-        x = self.convolve(x, kernel, self.bias, self.stride, (self.shape[1] - 1) // 2)
+        padding = (self.shape[1] - 1) // 2
+        if _is_exported_volume(x):
+            return _by_slices(x, kernel, self.bias, self.stride, padding)
+        x = self.convolve(x, kernel, self.bias, self.stride, padding)
         return functional.relu(self.norm(x) if self.norm else x, inplace=True)
 
     @torch.no_grad()

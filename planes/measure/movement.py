@@ -17,7 +17,7 @@ _MOST_SAMPLES = 96  # along each side of a slice
 _AROUND = 8  # slices on either side, whose differences are the usual ones
 _USUAL = 11  # the rank among them: above the median, since an export may hold each slice twice
 _RIM = 3  # slices
-_ENDS = 0.1  # of the slices: a jump so near an end harms nothing, and the edge of a sector looks like one
+_ENDS = 0.08  # of the scanned voxels: a jump so near an end harms nothing, and the edge of a sector looks like one
 _SLOPES = np.tan(np.radians(np.arange(-24, 25, 1.0)))
 _LEAST_SHARE = 0.45  # of the fullest slice's scanned voxels: a plane with fewer is at the sweep's end
 # The mean log ratio of a plane's differences to the usual ones. Over the first, a shift must confirm the jump.
@@ -87,8 +87,8 @@ def _best_line(sums: Array, counts: Array, aspect: float) -> tuple[float, int, f
     lines = [sliding_window_view(np.pad(part.T, ((0, 0), (reach, reach))), length, axis=1) for part in (excess, counts)]
     total, count = (line[np.arange(rows), offsets + reach].sum(1) for line in lines)
     mean = total / np.maximum(count, _LEAST_SHARE * count.max() + 1)
-    ends = round(_ENDS * length)
-    mean[:, :ends] = mean[:, -ends:] = 0
+    passed = count.cumsum(1) / (counts.sum() + 1)
+    mean[(passed < _ENDS) | (passed > 1 - _ENDS)] = 0
     slope, at = np.unravel_index(mean.argmax(), mean.shape)
     return float(mean[slope, at]), int(at), float(slopes[slope])
 

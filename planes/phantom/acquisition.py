@@ -210,7 +210,7 @@ def _sweep(
             beating = scanner.image(labels, tuple(box), 40 * contraction(moment) * speed)
             rest[tuple(kept)] = beating[tuple(inner)]
         beams[phase] = np.clip(rest * (1 + noise[offset : offset + len(rest)]), 1, 255)
-    return Volume(beams, sector).packed().data
+    return beams
 
 
 def _jumped(rng: np.random.Generator, beams: Array, sector: SectorGrid, jump_mm: float) -> Array:
@@ -220,4 +220,4 @@ def _jumped(rng: np.random.Generator, beams: Array, sector: SectorGrid, jump_mm:
     positions = sector.positions(i, j, k)
     index = sector.to_index(positions + side[..., None] * jump_mm * unit(rng.normal(size=3)))
     index = np.where(index < 0, sector.to_index(positions), index).clip(0, np.array(sector.size) - 1)
-    return np.moveaxis(interpolate(np.moveaxis(beams, 0, -1), index, np.uint8), -1, 0)
+    return np.stack([interpolate(beams, plane, np.uint8) for plane in index], 1)

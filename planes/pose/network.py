@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from planes import cubes
 from planes.geometry import Array
-from planes.learning.layers import Layer, Network, Residual
+from planes.learning.layers import Layer, Network, Residual, doubled
 from planes.pose import window as w
 
 _DENSE_GAIN = 0.3
@@ -41,8 +41,8 @@ class PoseNetwork(Network):
         coarse = self.coarse(middle)
         whole = self.whole(coarse)
         above = self.lift_coarse(coarse) + self.context(whole)[..., None, None, None]
-        middle = self.up_middle(middle + functional.interpolate(above, scale_factor=2))
-        fine = self.up_fine(fine + functional.interpolate(self.lift_middle(middle), scale_factor=2))
+        middle = self.up_middle(middle + doubled(above))
+        fine = self.up_fine(fine + doubled(self.lift_middle(middle)))
         with torch.autocast(x.device.type, enabled=False):  # bfloat16 would round heights to a third of a mm
             dense = self.dense(fine.float().flatten(2).transpose(1, 2)).transpose(1, 2)
             return _DENSE_GAIN * dense + 0.5 * self.linear(whole.float()).unflatten(1, (-1, 4)) @ self.positions

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -20,6 +21,7 @@ TILE = 400
 _POSITIVE_FLOW, _NEGATIVE_FLOW = ((170, 0, 0), (255, 230, 60)), ((0, 30, 170), (70, 230, 255))
 _FAINTEST_FLOW = 0.04  # of the full scale, under which flow is noise; at twice this it hides the tissue
 USUAL_BEAT_MS = 430  # at 140 a minute
+_PREVIEW_GREYS = [round(round(grey * 63 / 255) * 255 / 63) for grey in range(256)]
 _SHORTEST_GIF_FRAME_MS = 20  # browsers slow any shorter one to 100
 
 
@@ -51,7 +53,8 @@ def annotated(
     _write(marks, (margin, margin), title)
     _write(marks, (margin, bottom), warning and f"Limited: {warning}", "ld")
     grey, where = marks.split()
-    images = [Image.fromarray(frame).resize((size, size), Image.Resampling.BICUBIC) for frame in frames]
+    blend = cv2.INTER_CUBIC if size >= frames.shape[2] else cv2.INTER_AREA
+    images = [Image.fromarray(cv2.resize(frame, (size, size), interpolation=blend)) for frame in frames]
     for image in images:
         image.paste(grey, mask=where)
     return images
@@ -126,16 +129,19 @@ def png(image: Image.Image, dpi: int | None = None) -> bytes:
 
 def whole_gif(images: Sequence[Image.Image], frame_time_ms: float | None) -> bytes:
     """A loop of every frame, slowed if it is too fast for that."""
-    return gif(images, max(frame_time_ms or USUAL_BEAT_MS / len(images), _SHORTEST_GIF_FRAME_MS))
+    return _loop(images, len(images) * max(frame_time_ms or USUAL_BEAT_MS / len(images), _SHORTEST_GIF_FRAME_MS))
 
 
 def gif(images: Sequence[Image.Image], frame_time_ms: float | None) -> bytes:
-    """A loop at the recorded rate. A cine that is too fast for that drops frames."""
+    """A preview at the recorded rate, in 64 greys, which halves its size. If it is too fast, it drops frames."""
     beat_ms = frame_time_ms * len(images) if frame_time_ms else USUAL_BEAT_MS
     count = max(1, min(len(images), int(beat_ms // _SHORTEST_GIF_FRAME_MS)))
     kept = [images[k * len(images) // count] for k in range(count)]
-    durations = (10 * np.diff(np.rint(np.linspace(0, beat_ms / 10, count + 1)))).astype(int).tolist()
-    kept[0].save(
-        buffer := io.BytesIO(), "GIF", save_all=True, append_images=kept[1:], duration=durations, loop=0, optimize=False
-    )
+    return _loop([image.point(_PREVIEW_GREYS) if image.mode == "L" else image for image in kept], beat_ms)
+
+
+def _loop(images: Sequence[Image.Image], beat_ms: float) -> bytes:
+    durations = (10 * np.diff(np.rint(np.linspace(0, beat_ms / 10, len(images) + 1)))).astype(int).tolist()
+    first, *others = images
+    first.save(buffer := io.BytesIO(), "GIF", append_images=others, duration=durations, loop=0, optimize=False)
     return buffer.getvalue()

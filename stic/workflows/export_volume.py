@@ -116,7 +116,7 @@ class Exporter:
     def write_upright(self, folder: ResultFolder) -> Cells:
         assert self._frame is not None
         grid, is_mirrored = self._upright, bool(np.linalg.det(self._frame) < 0)
-        turned = self._volume.packed().resampled(AffineGrid(grid.size, self._frame @ grid.affine))
+        turned = self._volume.resampled(AffineGrid(grid.size, self._frame @ grid.affine))
         with folder.file(UPRIGHT) as draft:
             save(replace(turned, grid=grid, frame_time_ms=self._volume.frame_time_ms), draft)
         about = {"matrix": self._frame.tolist(), "mirrored": is_mirrored} | vars(Stamped())

@@ -91,7 +91,7 @@ def _on_grid(labels: Array, to_body_mm: Array) -> Array:
     to_mm = affine_from(np.diag([side, 1, 1]) * span_mm, (mitral + tricuspid) / 2) @ GRID.affine
     parts = np.stack([labels == part for part in range(Structure.INFERIOR_CAVA + 1)]).astype(np.uint8) * np.uint8(255)
     shares = Volume(parts, AffineGrid(labels.shape[::-1], to_body_mm)).sample_lattice(to_mm, GRID.size, np.uint8)
-    return shares.argmax(-1).astype(np.uint8)
+    return shares.argmax(0).astype(np.uint8)
 
 
 def _name_descending(named: Array, course: find.Course) -> None:
