@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from planes.beat import LEAST_PHASES, beat_of
 from planes.candidates import Candidates
+from planes.cuts import slab_grid
 from planes.embedding.settings import Features
 from planes.features.l0 import BATCH, l0_smooth
 from planes.features.sift import sift_descriptors
@@ -85,12 +86,13 @@ class Describer:
         """The cine, mid-grey where nothing was scanned, and where points may lie: the edge is no feature."""
         size, width = self._settings.pixels, plane.size_mm
         assert width is not None
-        cine = self._volume.sample(plane.pixels(size, width / size))
+        grid = slab_grid(plane, size, width / size)
+        cine = self._volume.sample_lattice(grid.affine, grid.size)[:, 0]
         cine *= self._gain
         coarse = self.support.contains(plane.pixels(_MASK_PIXELS, width / _MASK_PIXELS)).astype(np.uint8)
         scanned, inner = (
             cv2.resize(cv2.erode(coarse, np.ones((n, n))), (size, size), interpolation=cv2.INTER_NEAREST) > 0
             for n in (3, 5)
         )
-        cine[~scanned] = _MEAN_GREY
-        return np.minimum(cine, 1, out=cine), inner
+        np.copyto(cine, _MEAN_GREY, where=~scanned)
+        return np.moveaxis(np.minimum(cine, 1, out=cine), 0, -1), inner

@@ -6,6 +6,7 @@ from planes.compiled import compiled
 from planes.geometry import Array
 
 _CHUNK = 512
+_RUN = 64
 _ROUNDS = 8
 
 
@@ -26,27 +27,37 @@ def count_words(descriptors: Array, groups: Array, group_count: int, words: Arra
     Descriptor i belongs to `groups[i]`, and votes for its `nearest` words, the closer the more.
     """
     centers = np.asarray(words, np.float32)
-    lengths, turned = 0.5 * (centers**2).sum(1), np.ascontiguousarray(centers.T)
-    counts = np.zeros((group_count, len(words)), np.float32)
+    # The nearer a word, the greater its product with a descriptor, less half its squared length: one more column.
+    extended = np.column_stack([centers, -0.5 * np.einsum("ij,ij->i", centers, centers)])
+    nearest, chunk = min(nearest, len(words)), np.ones((_CHUNK, extended.shape[1]), np.float32)
+    chosen = np.zeros((len(descriptors), nearest), np.int64)
     for start in range(0, len(descriptors), _CHUNK):
-        products = descriptors[start : start + _CHUNK].astype(np.float32) @ turned
-        _vote(products, lengths, groups[start : start + _CHUNK], min(nearest, len(words)), counts)
+        some = descriptors[start : start + _CHUNK]
+        chunk[: len(some), :-1] = some
+        scores = np.full((len(some), nearest), -np.inf, np.float32)
+        _keep_best(chunk[: len(some)] @ extended.T, chosen[start : start + _CHUNK], scores)
+    votes = np.tile(1 / (1 + 0.5 * np.arange(nearest)), len(descriptors))
+    bins = (groups[:, None] * len(words) + chosen).ravel()
+    counts = np.bincount(bins, votes, group_count * len(words)).reshape(group_count, -1).astype(np.float32)
     return counts / np.maximum(counts.sum(1, keepdims=True), 1e-9)
 
 
 @compiled()
-def _vote(products: Array, lengths: Array, groups: Array, nearest: int, counts: Array) -> None:
-    best, scores = np.zeros(nearest, np.int64), np.empty(nearest, np.float32)
+def _keep_best(products: Array, best: Array, scores: Array) -> None:
+    """Each row's greatest products and their columns, in order. Most runs hold none, as one vector test shows."""
+    columns, nearest = products.shape[1], best.shape[1]
     for row in range(len(products)):
-        scores[:] = worst = np.float32(-np.inf)
-        for word in range(len(lengths)):
-            score = products[row, word] - lengths[word]
-            if score > worst:
-                rank = nearest - 1
-                while rank and scores[rank - 1] < score:
-                    best[rank], scores[rank] = best[rank - 1], scores[rank - 1]
-                    rank -= 1
-                best[rank], scores[rank] = word, score
-                worst = scores[-1]
-        for rank in range(nearest):
-            counts[groups[row], best[rank]] += 1 / (1 + 0.5 * rank)
+        for first in range(0, columns, _RUN):
+            worst, better = scores[row, nearest - 1], np.int32(0)
+            run = range(np.uint64(first), np.uint64(min(first + _RUN, columns)))
+            for word in run:
+                better += products[row, word] > worst
+            if not better:
+                continue
+            for word in run:
+                score, rank = products[row, word], nearest - 1
+                if score > scores[row, rank]:
+                    while rank and scores[row, rank - 1] < score:
+                        best[row, rank], scores[row, rank] = best[row, rank - 1], scores[row, rank - 1]
+                        rank -= 1
+                    best[row, rank], scores[row, rank] = word, score

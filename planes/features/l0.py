@@ -21,84 +21,104 @@ F = np.float32
 def l0_smooth(frames: Array, weight: float = 0.02, kappa: float = 2.0, beta_max: float = 1e5) -> Array:
     """Smooth (row, column, frame) grey levels from 0 to 1. The row count must be a product of 2s and 3s."""
     rows, columns, count = frames.shape
-    radices, frequencies = _plan(rows)
+    stages, stiffness, twiddles = _plan(rows)
     betas = 2 * weight * kappa ** np.arange(np.ceil(np.log(beta_max / (2 * weight)) / np.log(kappa)))
-    out = np.empty(frames.shape, F)
+    out, width = np.empty(frames.shape, F), columns * _LANES
+    scratch = np.empty((3, width + _LANES), F)
     for start in range(0, count, BATCH):
-        batch = frames[..., start : start + BATCH]
-        padded = np.zeros((rows, columns, BATCH), F)
-        padded[..., : batch.shape[2]] = batch
-        pairs = np.ascontiguousarray(padded.reshape(rows, columns, 2, _LANES).swapaxes(1, 2))
-        solved = _minimise(pairs.reshape(rows, 2, -1), weight, betas, radices, frequencies).reshape(pairs.shape)
-        unpaired = solved.swapaxes(1, 2).reshape(padded.shape)
-        out[..., start : start + BATCH] = unpaired[..., : batch.shape[2]]
+        image = np.zeros((rows, 2, width), F)
+        halves = [slice(first, first + _LANES) for first in range(start, min(count, start + BATCH), _LANES)]
+        for part, half in enumerate(halves):
+            _cells(image, part)[..., : frames[..., half].shape[2]] = frames[..., half]
+        smooth, change = image.copy(), np.zeros_like(image)
+        for beta in betas:
+            _pose_round(image, smooth, change, F(weight / beta), F(beta), *scratch)
+            _solve(change, beta, stages, stiffness, twiddles, scratch[0, :width])
+        smooth += change
+        for part, half in enumerate(halves):
+            out[..., half] = _cells(smooth, part)[..., : out[..., half].shape[2]]
     return out
 
 
+def _cells(data: Array, part: int) -> Array:
+    """The real or the imaginary part of (row, part, width), as (row, column, frame)."""
+    return data.reshape(len(data), 2, -1, _LANES)[:, part]
+
+
 @cache
-def _plan(rows: int) -> tuple[Array, Array]:
-    """The FFT's radices, and the frequency that ends up in each row, since it does not reorder them."""
-    radices, rest = [], rows
+def _plan(rows: int) -> tuple[Array, Array, Array]:
+    """The radix and length of each stage of the FFT, DᵀD at the frequency that ends up in each row, and twiddles."""
+    stages, rest = [], rows
     for radix in (3, 4, 2):
         while rest % radix == 0:
-            radices.append(radix)
+            stages.append((radix, rest))
             rest //= radix
     if rest != 1:
         raise ValueError(f"L0 smoothing needs a size that is a product of 2s and 3s, such as 96, not {rows}")
     frequencies = np.zeros(1, int)
-    for radix in reversed(radices):
+    for radix, _ in reversed(stages):
         frequencies = (np.arange(radix)[:, None] + radix * frequencies).ravel()
-    return np.array(radices), frequencies
+    angles = 2 * np.pi * np.arange(rows) / rows
+    twiddles = np.column_stack((np.cos(angles), np.sin(angles))).astype(F)
+    return np.array(stages), 4 * np.sin(np.pi * frequencies / rows) ** 2, twiddles
 
 
-@compiled(fastmath=True, inline="always")
-def _turn(re: F, im: F, cos: F, sin: F) -> tuple[F, F]:
+@compiled(fastmath=True)
+def _row(data: Array, number: int) -> Array:
+    """Counting round. Given plain steps, LLVM tests all the rows for overlap at once, and runs slow code."""
+    return data[number % len(data)]
+
+
+@compiled(fastmath=True)
+def _twiddle(twiddles: Array, step: int) -> tuple[F, F]:
+    return twiddles[step % len(twiddles), 0], twiddles[step % len(twiddles), 1]
+
+
+@compiled(fastmath=True)
+def _turn(re: F, im: F, twiddle: tuple[F, F]) -> tuple[F, F]:
+    cos, sin = twiddle
     return re * cos - im * sin, re * sin + im * cos
 
 
 @compiled(fastmath=True)
-def _butterflies(block: Array, radix: int, twiddles: Array, inverse: bool) -> None:
-    """One stage, in place, on (row, real or imaginary, width). The inverse stage is the forward one's adjoint."""
-    rows, gap, width = len(block), len(block) // radix, np.uint64(block.shape[2])
-    sign = F(1) if inverse else F(-1)
+def _butterflies(block: Array, radix: int, twiddles: Array, sign: F) -> None:
+    """One stage, in place, on (row, real then imaginary part). With a positive `sign`, the forward one's adjoint.
+
+    The forward stage turns its outputs by the twiddles, and the adjoint its inputs; the other turn is by nothing.
+    """
+    rows, gap, width = len(block), len(block) // radix, np.uint64(block.shape[1] // 2)
     for k in range(gap):
         step = k * (len(twiddles) // rows)
-        c1, s1 = twiddles[step, 0], sign * twiddles[step, 1]
-        c2, s2 = twiddles[2 * step, 0], sign * twiddles[2 * step, 1]
-        c3, s3 = twiddles[3 * step % len(twiddles), 0], sign * twiddles[3 * step % len(twiddles), 1]
-        p, q = block[k].ravel(), block[k + gap].ravel()
-        r, s = block[(k + 2 * gap) % rows].ravel(), block[(k + 3 * gap) % rows].ravel()
+        early, late = (step, 0) if sign > 0 else (0, step)
+        in1, in2, in3 = _twiddle(twiddles, early), _twiddle(twiddles, 2 * early), _twiddle(twiddles, 3 * early)
+        out1, out2, out3 = _twiddle(twiddles, -late), _twiddle(twiddles, -2 * late), _twiddle(twiddles, -3 * late)
+        p, q, r, s = _row(block, k), _row(block, k + gap), _row(block, k + 2 * gap), _row(block, k + 3 * gap)
         if radix == 2:
             for i in range(width):
                 j = i + width
-                a, b, c, d = p[i], p[j], q[i], q[j]
-                if inverse:
-                    c, d = _turn(c, d, c1, s1)
-                p[i], p[j], c, d = a + c, b + d, a - c, b - d
-                q[i], q[j] = (c, d) if inverse else _turn(c, d, c1, s1)
+                a, b, (c, d) = p[i], p[j], _turn(q[i], q[j], in1)
+                p[i], p[j] = a + c, b + d
+                q[i], q[j] = _turn(a - c, b - d, out1)
         elif radix == 3:
             height = sign * F(0.75**0.5)
             for i in range(width):
                 j = i + width
-                a, b, c, d, e, f = p[i], p[j], q[i], q[j], r[i], r[j]
-                if inverse:
-                    (c, d), (e, f) = _turn(c, d, c1, s1), _turn(e, f, c2, s2)
+                a, b, (c, d), (e, f) = p[i], p[j], _turn(q[i], q[j], in1), _turn(r[i], r[j], in2)
                 p[i], p[j] = a + c + e, b + d + f
                 a, b, c, d = (a - F(0.5) * (c + e), b - F(0.5) * (d + f), height * (f - d), height * (c - e))
-                q[i], q[j] = (a + c, b + d) if inverse else _turn(a + c, b + d, c1, s1)
-                r[i], r[j] = (a - c, b - d) if inverse else _turn(a - c, b - d, c2, s2)
+                q[i], q[j] = _turn(a + c, b + d, out1)
+                r[i], r[j] = _turn(a - c, b - d, out2)
         else:
             for i in range(width):
                 j = i + width
-                a, b, c, d, e, f, g, h = p[i], p[j], q[i], q[j], r[i], r[j], s[i], s[j]
-                if inverse:
-                    (c, d), (e, f), (g, h) = _turn(c, d, c1, s1), _turn(e, f, c2, s2), _turn(g, h, c3, s3)
+                a, b, (c, d) = p[i], p[j], _turn(q[i], q[j], in1)
+                (e, f), (g, h) = _turn(r[i], r[j], in2), _turn(s[i], s[j], in3)
                 a, b, e, f = a + e, b + f, a - e, b - f
                 c, d, g, h = c + g, d + h, sign * (h - d), sign * (c - g)
                 p[i], p[j] = a + c, b + d
-                q[i], q[j] = (e + g, f + h) if inverse else _turn(e + g, f + h, c1, s1)
-                r[i], r[j] = (a - c, b - d) if inverse else _turn(a - c, b - d, c2, s2)
-                s[i], s[j] = (e - g, f - h) if inverse else _turn(e - g, f - h, c3, s3)
+                q[i], q[j] = _turn(e + g, f + h, out1)
+                r[i], r[j] = _turn(a - c, b - d, out2)
+                s[i], s[j] = _turn(e - g, f - h, out3)
 
 
 @compiled(fastmath=True)
@@ -141,57 +161,57 @@ def _solve_row(row: Array, diagonal: float, beta: float, scale: float, echo: Arr
 @compiled(fastmath=True)
 def _weak_gradients(here: Array, below: Array, limit: F, across: Array, down: Array) -> None:
     """The gradients that this round sets to zero; `across` starts with a copy of its last cell."""
-    width = len(here)
-    ahead, out = here[_LANES:], across[_LANES:]
-    for i in range(width - _LANES):
-        out[i] = ahead[i] - here[i]
-    for i in range(_LANES):
-        out[width - _LANES + i] = here[i] - here[width - _LANES + i]
+    width, cell = np.uint64(len(here)), np.uint64(_LANES)
+    for i in range(width - cell):
+        across[cell + i] = here[cell + i] - here[i]
+    for i in range(cell):
+        across[width + i] = here[i] - here[width - cell + i]
     for i in range(width):
-        h, v = out[i], below[i] - here[i]
+        h, v = across[cell + i], below[i] - here[i]
         weak = F(h * h + v * v < limit)
-        out[i], down[i] = h * weak, v * weak
-    for i in range(_LANES):
+        across[cell + i], down[i] = h * weak, v * weak
+    for i in range(cell):
         across[i] = across[width + i]
 
 
-@compiled(fastmath=True)
-def _solve(data: Array, beta: float, radices: Array, frequencies: Array, twiddles: Array) -> None:
-    """(1 + beta DᵀD)⁻¹, in place. Depth first: each few rows go down the FFT and back while they are in cache."""
-    rows, echo = len(data), np.empty(data.shape[2], F)
-    lengths = np.cumprod(radices[::-1])[::-1]
-    for y in range(rows):
-        for stage, length in enumerate(lengths):
-            if y % length == 0:
-                _butterflies(data[y : y + length], radices[stage], twiddles, False)
-        diagonal = 1 + 4 * beta * np.sin(np.pi * frequencies[y] / rows) ** 2
-        for part in range(2):
-            _solve_row(data[y, part], diagonal, beta, 1 / rows, echo)
-        for stage in range(len(lengths) - 1, -1, -1):
-            if (y + 1) % lengths[stage] == 0:
-                _butterflies(data[y + 1 - lengths[stage] : y + 1], radices[stage], twiddles, True)
+@compiled(slow=True, fastmath=True)
+def _pose_round(
+    image: Array, smooth: Array, change: Array, limit: F, beta: F, across: Array, down: Array, above: Array
+) -> None:
+    """Add the last round's `change` to `smooth`, and replace it with what the next change must solve.
 
-
-@compiled(fastmath=True)
-def _minimise(image: Array, weight: float, betas: Array, radices: Array, frequencies: Array) -> Array:
-    """Solves for each round's change in S, which keeps float32 accurate when beta is large."""
-    rows, _, width = image.shape
-    angles = 2 * np.pi * np.arange(rows) / rows
-    twiddles = np.column_stack((np.cos(angles), np.sin(angles))).astype(F)
-    smooth, change = image.copy(), np.empty_like(image)
-    across, down, above = np.empty(width + _LANES, F), np.empty(width, F), np.empty(width, F)
-    for beta in betas:
-        limit, pull = F(weight / beta), F(beta)
-        for part in range(2):
-            _weak_gradients(smooth[rows - 1, part], smooth[0, part], limit, across, down)
-            for y in range(rows):
-                above, down = down, above
-                _weak_gradients(smooth[y, part], smooth[(y + 1) % rows, part], limit, across, down)
-                out, original, current, ahead = change[y, part], image[y, part], smooth[y, part], across[_LANES:]
+    Solving for the change keeps float32 accurate when beta is large. A row is updated just before it is needed.
+    """
+    rows, width, cell = len(image), np.uint64(image.shape[2]), np.uint64(_LANES)
+    for part in range(2):
+        for y in range(-2, rows):
+            here, below = _row(smooth, y)[part], _row(smooth, y + 1)[part]
+            if y < rows - 2:
+                step = _row(change, y + 1)[part]
                 for i in range(width):
-                    out[i] = original[i] - current[i] + pull * (ahead[i] - across[i] + down[i] - above[i])
-        _solve(change, beta, radices, frequencies, twiddles)
-        total, step = smooth.ravel(), change.ravel()
-        for i in range(len(total)):
-            total[i] += step[i]
-    return smooth
+                    below[i] += step[i]
+            if y >= -1:
+                above, down = down, above
+                _weak_gradients(here, below, limit, across, down)
+            if y >= 0:
+                out, original = _row(change, y)[part], _row(image, y)[part]
+                for i in range(width):
+                    out[i] = original[i] - here[i] + beta * (across[cell + i] - across[i] + down[i] - above[i])
+
+
+@compiled(fastmath=True)
+def _solve(data: Array, beta: float, stages: Array, stiffness: Array, twiddles: Array, echo: Array) -> None:
+    """(1 + beta DᵀD)⁻¹, in place. Depth first: each few rows go down the FFT and back while they are in cache."""
+    rows = len(data)
+    joined = data.reshape(rows, -1)
+    for y in range(rows):
+        for stage in range(len(stages)):
+            radix, length = stages[stage, 0], stages[stage, 1]
+            if y % length == 0:
+                _butterflies(joined[y : y + length], radix, twiddles, F(-1))
+        for part in range(2):
+            _solve_row(data[y, part], 1 + beta * stiffness[y], beta, 1 / rows, echo)
+        for stage in range(len(stages) - 1, -1, -1):
+            radix, length = stages[stage, 0], stages[stage, 1]
+            if (y + 1) % length == 0:
+                _butterflies(joined[y + 1 - length : y + 1], radix, twiddles, F(1))
