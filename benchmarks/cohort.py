@@ -6,7 +6,7 @@ python -m benchmarks.cohort
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import command
+from benchmarks.timing import command
 from stic.files import digest
 
 

@@ -17,7 +17,7 @@ import numpy as np
 import stic
 from benchmarks.phantoms import TEST_SEEDS
 from benchmarks.real_heart import HEART, posed
-from benchmarks.speed import command
+from benchmarks.timing import command
 from planes.ellipse import Outlines
 from planes.geometry import transform
 from planes.heart import Structure

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.speed import command
+from benchmarks.timing import command
 from tests.browsers import Reader, chromium
 from tests.test_viewer import viewer
 

@@ -12,6 +12,7 @@ from planes.kdt.observations import CANVAS, MARGIN, Observer, crop
 from planes.kdt.settings import VideoSettings
 
 _NARROWEST = 1e-20  # a kernel's width when most of a window's frames are one
+_TOP_LEVEL = 127
 _LEAST_EXPONENT = -60  # lower ones would give subnormal numbers, which are slow
 
 
@@ -42,24 +43,24 @@ def _gram(centered: Array) -> Array:
 
 
 @compiled(fastmath=True)
-def _two_products(rows: Array, pair: Array) -> Array:
-    """``pair @ rows.T`` for a live stream's two new frames, in one pass; BLAS would copy `rows` or read it twice."""
-    out = np.empty((2, len(rows)), np.float32)
+def _two_products(rows: Array, pair: Array, out: Array) -> None:
+    """``pair @ rows.T`` for a live stream's two new frames, in one pass over the int8 `rows`."""
     for row in range(len(rows)):
         first = second = np.float32(0)
         for i in range(rows.shape[1]):
-            first += rows[row, i] * pair[0, i]
-            second += rows[row, i] * pair[1, i]
+            level = np.float32(rows[row, i])
+            first += level * pair[0, i]
+            second += level * pair[1, i]
         out[0, row], out[1, row] = first, second
-    return out
 
 
 class Observed(NamedTuple):
-    """Observations of a video, a row each, and their dot products with the templates."""
+    """Observations of a video, a row each, and how they compare with the templates."""
 
     values: Array
-    with_means: Array  # float64
+    with_means: Array  # dot products, float64
     with_residuals: Array  # float32
+    beyond_means: Array  # the least over each template's frames of r·(r + 2m) - 2a·r
 
     def followed_by(self, later: Observed) -> Observed:
         return Observed(*(np.concatenate(pair) for pair in zip(self, later, strict=True)))
@@ -74,6 +75,7 @@ class Templates:
     A template's frame is kept as its mean m plus a residual r, so that the squared distance from an observation a is
     |a - m|² + r·(r + 2m) - 2a·r. The first term is a small difference of large numbers, and is worked out in float64.
     Only the others, which are as small as the residuals, use the float32 that makes a frame fast.
+    Each residual is rounded to 255 levels, since a live frame's time goes on reading them all from memory.
     """
 
     def __init__(self, canvases: Array, observer: Observer, settings: VideoSettings) -> None:
@@ -87,6 +89,10 @@ class Templates:
         self.residuals -= means[:, None]
         self.means = means.astype(float)
         self._flat = self.residuals.reshape(-1, self.residuals.shape[2])
+        self._steps = np.maximum(self._flat.max(1), -self._flat.min(1)) / _TOP_LEVEL + _NARROWEST
+        self._flat /= self._steps[:, None]
+        self._levels = np.rint(self._flat, out=self._flat).astype(np.int8)
+        self._flat *= self._steps[:, None]
         self._mean_lengths = (self.means**2).sum(1)
         gram = _gram(self.residuals)
         own_terms = np.einsum("kii->ki", gram) + 2 * np.einsum("ktd,kd->kt", self.residuals, self.means)
@@ -101,10 +107,15 @@ class Templates:
 
     def compared(self, observations: Array) -> Observed:
         """With every template frame. This is the cost of a frame, paid once however many windows hold it."""
-        is_live = len(observations) == 2
-        with_residuals = _two_products(self._flat, observations) if is_live else observations @ self._flat.T
+        if len(observations) == 2:
+            _two_products(self._levels, observations, with_residuals := np.empty((2, len(self._flat)), np.float32))
+            with_residuals *= self._steps
+        else:
+            with_residuals = observations @ self._flat.T
+        by_frame = with_residuals.reshape(-1, *self._own_terms.shape).transpose(2, 0, 1)
+        beyond_means = np.subtract(self._own_terms.T[:, None], 2 * by_frame, order="C").min(0)
         values = observations.astype(float)
-        return Observed(values, values @ self.means.T, with_residuals)
+        return Observed(values, values @ self.means.T, with_residuals, beyond_means)
 
     def distances(self, observed: Observed, starts: Array, length: int) -> Array:
         """(windows, templates), infinite where a window or a template has too few distinct frames."""
@@ -122,8 +133,7 @@ class Templates:
             mean_lengths = [np.square(observed.values[window].mean(0)).sum() for window in rows]
             return np.c_[mean_lengths] + self._mean_lengths - 2 * observed.with_means[rows].mean(1)
         to_means = lengths[:, None] + self._mean_lengths - 2 * observed.with_means
-        beyond_means = self._own_terms - 2 * observed.with_residuals.reshape(-1, *self._own_terms.shape)
-        return (to_means + beyond_means.min(2))[rows].mean(1)
+        return (to_means + observed.beyond_means)[rows].mean(1)
 
     def _martin(self, observed: Observed, lengths: Array, rows: Array) -> Array:
         """Each side's frames are divided by the root of its own kernel's width."""
