@@ -57,14 +57,13 @@ def volume(home, scale):
 
 def folder(home, scale):
     """1,000 files, and 10,000, in one folder: volumes, stills and notes."""
-    scans = home / "scans"
-    stic.save(small_phantom().volume.phase(0), home / "one.dcm")
-    cv2.imwrite(home / "one.png", np.random.default_rng(SEED).integers(0, 255, (300, 400), np.uint8))
-    (home / "one.pdf").write_text("%PDF-1.4")
-    scans.mkdir()
-    for number in range(1000 * scale):
-        ending = ("dcm", "dcm", "png", "pdf")[number % 4]
-        (scans / f"{ending}-{number}.{ending}").symlink_to(home / f"one.{ending}")
+    scans, rng = home / "scans", np.random.default_rng(SEED)
+    for number in range(250 * scale):
+        voxels = rng.integers(0, 255, (4, 20, 18, 24), np.uint8)
+        stic.save(stic.Volume(voxels, AffineGrid.from_spacing((24, 18, 20), 3)), scans / f"{number}.dcm")
+        stic.save(stic.Volume(voxels, AffineGrid.from_spacing((24, 18, 20), 3)), scans / f"{number}.seq.nrrd")
+        cv2.imwrite(scans / f"{number}.png", voxels[0, 0])
+        (scans / f"{number}.pdf").write_text("%PDF-1.4")
     yield "info --out", once("info", scans, "--out", home / "dataset.csv")
 
 
@@ -106,7 +105,7 @@ def finished_batch(home, count):
     once("batch", home / "one.dcm", "--out", first)
     (home / "scans").mkdir()
     for name in (names := [f"scans/{number}.dcm" for number in range(count)]):
-        (home / name).symlink_to(home / "one.dcm")
+        (home / name).hardlink_to(home / "one.dcm")
         write_marks(home / f"{name}.mrk.json", [Mark(at, "accepted") for at in phantom.planes.values()])
         made, copy = next((first / batches.VOLUMES).iterdir()), batches.result_folder(results, Entry(name, home / name))
         shutil.copytree(made, copy, copy_function=lambda old, new: Path(new).symlink_to(old))

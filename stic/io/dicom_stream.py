@@ -35,10 +35,31 @@ _HOLDERS = frozenset(
 _ITEM, _ITEM_END, _SEQUENCE_END, UNDEFINED = 0xFFFE_E000, 0xFFFE_E00D, 0xFFFE_E0DD, 0xFFFF_FFFF
 _LONG_FORMS = frozenset(b"OB OD OF OL OV OW SQ SV UC UN UR UT UV".split())
 _DEEPEST = 12
-_LONGEST_GROUP = 256  # bytes
+_LONGEST_LAYOUT = 8192  # bytes
 _MOST_ELEMENTS = 4_000_000
 
 Values = dict[int, bytes]
+Span = tuple[int, int]  # an offset and a length
+
+
+class _Layout:
+    """The bytes between the values of one item. An item that has the same ones is read in one step, unwalked."""
+
+    def __init__(self, buffer: mmap.mmap, start: int, end: int, leaves: list[Span], wanted: dict[int, Span]) -> None:
+        tags, fields, at = {span: tag for tag, span in wanted.items()}, [], start
+        for span in leaves:
+            offset, length = span
+            fields.append(f"{offset - at}s" + (f"{length}s" if span in tags else f"0s{length}x"))
+            at = offset + length
+        self._struct = Struct(f"{''.join(fields)}{end - at}s")
+        self._between, self.size = self._struct.unpack_from(buffer, start)[::2], end - start
+        self._fields = [(tags[span], 2 * number + 1) for number, span in enumerate(leaves) if span in tags]
+
+    def read(self, buffer: mmap.mmap, at: int) -> Values | None:
+        if at + self.size > len(buffer):
+            return None
+        parts = self._struct.unpack_from(buffer, at)
+        return {tag: parts[field] for tag, field in self._fields} if parts[::2] == self._between else None
 
 
 class Tail:
@@ -49,14 +70,15 @@ class Tail:
         self._short, self._long = Struct(order + "HH2sH").unpack_from, Struct(order + "I").unpack_from
         self.shared: list[Values] = []
         self.frames: list[Values] = []
-        self._groups: dict[bytes, Values] = {}
-        self.places: dict[int, tuple[int, int]] = {}
+        self._layouts: dict[int, _Layout] = {}  # the latest, for each length that an item states
+        self._leaves: list[Span] = []
+        self.places: dict[int, Span] = {}
         try:
             self._elements(start, len(buffer), explicit, {}, 0)
         except StructError:
             raise truncated() from None
 
-    def _elements(self, at: int, end: int, explicit: bool, values: Values, depth: int) -> int:
+    def _elements(self, at: int, end: int, explicit: bool, values: dict[int, Span], depth: int) -> int:
         """Walk a data set, to `end` or its delimiter; give the offset after it."""
         buffer, short, long = self._buffer, self._short, self._long
         while at < end:
@@ -79,31 +101,32 @@ class Tail:
                 raise truncated()
             if not depth:
                 self.places[tag] = at, length
-            if tag in _HOLDERS and length < _LONGEST_GROUP:
-                # A STIC's thousands of frames share a few hundred positions and times, so each is walked once.
-                content = buffer[at : at + length]
-                if content not in self._groups:
-                    self._groups[content] = {}
-                    self._items(at, length, explicit and form != b"UN", False, self._groups[content], None, depth + 1)
-                values.update(self._groups[content])
-                at += length
-            elif length == UNDEFINED or tag in _HOLDERS or tag in (SHARED, PER_FRAME):
+            if length == UNDEFINED or tag in _HOLDERS or tag in (SHARED, PER_FRAME):
                 each = None if depth else {SHARED: self.shared, PER_FRAME: self.frames}.get(tag)
                 kept = values if tag in _HOLDERS else {}
                 opaque = tag == PIXEL_DATA or form == b"OB"
                 at = self._items(at, length, explicit and form != b"UN", opaque, kept, each, depth + 1)
             else:
                 if tag in _WANTED and 0 < length < 256:
-                    values[tag] = buffer[at : at + length]
+                    values[tag] = at, length
+                if len(self._leaves) < _LONGEST_LAYOUT:
+                    self._leaves.append((at, length))
                 at += length
             if self._left < 0:
                 raise InputError("it has too many DICOM elements to be a scan. Export it again.")
         return at
 
     def _items(
-        self, at: int, length: int, explicit: bool, opaque: bool, values: Values, each: list[Values] | None, depth: int
+        self,
+        at: int,
+        length: int,
+        explicit: bool,
+        opaque: bool,
+        values: dict[int, Span],
+        each: list[Values] | None,
+        depth: int,
     ) -> int:
-        """Walk a sequence into `values`, or with `each`, into a new dictionary an item."""
+        """Walk a sequence into `values`, or with `each`, into a dictionary an item."""
         end = len(self._buffer) + 1 if length == UNDEFINED else at + length
         while at < end:
             group, element, _, _ = self._short(self._buffer, at)
@@ -115,14 +138,29 @@ class Tail:
             if group << 16 | element != _ITEM or depth > _DEEPEST or self._left < 0 or len(each or ()) > MOST_FRAMES:
                 raise InputError("one of its DICOM sequences is malformed. Export it again.")
             if each is not None:
-                values = {}
-                each.append(values)
-            if size == UNDEFINED:
-                at = self._elements(at, len(self._buffer), explicit, values, depth)
+                at = self._frame(at, size, explicit, each, depth)
             else:
-                if not opaque:
-                    self._elements(at, at + size, explicit, values, depth)
-                at += size
+                at = at + size if opaque and size != UNDEFINED else self._item(at, size, explicit, values, depth)
         if at > len(self._buffer):
             raise truncated()
         return at
+
+    def _item(self, at: int, size: int, explicit: bool, values: dict[int, Span], depth: int) -> int:
+        if size == UNDEFINED:
+            return self._elements(at, len(self._buffer), explicit, values, depth)
+        self._elements(at, at + size, explicit, values, depth)
+        return at + size
+
+    def _frame(self, at: int, size: int, explicit: bool, frames: list[Values], depth: int) -> int:
+        """A STIC's thousands of frames are laid out alike, so few of them are walked."""
+        buffer, layout = self._buffer, self._layouts.get(size)
+        if layout and (values := layout.read(buffer, at)) is not None:
+            frames.append(values)
+            return at + layout.size
+        spans: dict[int, Span] = {}
+        self._leaves = []
+        end = self._item(at, size, explicit, spans, depth)
+        frames.append({tag: buffer[offset : offset + length] for tag, (offset, length) in spans.items()})
+        if end - at < _LONGEST_LAYOUT and max(map(sum, self._leaves), default=at) <= end <= len(buffer):
+            self._layouts[size] = _Layout(buffer, at, end, self._leaves, spans)
+        return end

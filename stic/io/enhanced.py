@@ -41,8 +41,10 @@ class Frames:
     def column(self, tag: int) -> Array | None:
         """(frames, values), or None unless every frame has the element."""
         shared = self._shared.get(tag, b"")
+        if not (self._values and self._values[0].get(tag, shared)):
+            return None
         raw = [frame.get(tag, shared) for frame in self._values]
-        if not raw or not all(raw):
+        if not all(raw):
             return None
         if tag in _AS_TEXT:
             parsed = {text: np.array(text.strip(b" \0").split(b"\\"), float) for text in set(raw)}
@@ -100,7 +102,9 @@ class Frames:
 def data_types(dicom: DicomFile) -> list[str]:
     shared = dicom.tail.shared[0].get(stream.DATA_TYPE) if dicom.tail.shared else None
     default = shared or _TISSUE.encode()
-    return [frame.get(stream.DATA_TYPE, default).strip(b" \0").decode("latin-1") for frame in dicom.tail.frames]
+    raw = [frame.get(stream.DATA_TYPE, default) for frame in dicom.tail.frames]
+    decoded = {text: text.strip(b" \0").decode("latin-1") for text in set(raw)}
+    return [decoded[text] for text in raw]
 
 
 def is_volume(dicom: DicomFile) -> bool:
