@@ -1,33 +1,31 @@
-"""Batch throughput and memory, on 20 full-size phantoms repeated through links (Unix only).
+"""Batch throughput and memory on two cores, on 20 full-size phantoms (Unix only).
 
-python -m benchmarks.cohort
+python -m benchmarks.cohort [CHECKOUT]
+
+With the checkout of another release, the two take turns on the same volumes.
 """
 
+import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.timing import command
-from stic.files import digest
+
+VOLUMES, TURNS = 20, 2
 
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
-        made = Path(scratch, "made")
-        command("phantom", "--count", 20, "--out", made, repeats=1)
-        volumes = sorted(made.glob("*.dcm"))
-        for volume in volumes:
-            digest([volume])  # into the page cache, so that the first run is not the slowest for that reason
-        for count, jobs in ((20, 1), (20, 2), (200, 2)):
-            folder = Path(scratch, f"{count}-{jobs}")
-            folder.mkdir()
-            for n in range(count):
-                (folder / f"{n}.dcm").symlink_to(volumes[n % len(volumes)])
-            wall, _, megabytes = command("batch", folder, "--out", f"{folder}-out", "--jobs", jobs, repeats=1)
-            print(
-                f"{count} volumes, {jobs} workers: {3600 * count / wall:.0f} an hour, "
-                f"largest process {megabytes:.0f} MB",
-                flush=True,
-            )
+        scans = Path(scratch, "scans")
+        command("phantom", "--count", VOLUMES, "--out", scans, repeats=1)
+        for turn in range(TURNS):
+            for number, checkout in enumerate([".", *sys.argv[1:]]):
+                out = Path(scratch, f"{turn}-{number}")
+                cost = command("batch", scans, "--out", out, "--jobs", 2, repeats=1, cwd=checkout)
+                views = len(list(out.rglob("*.gif"))) / VOLUMES
+                print(
+                    f"{checkout}: {3600 * VOLUMES / cost.seconds:.0f} an hour, {views} views each; {cost}", flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -10,36 +10,16 @@ import argparse
 import time
 
 import numpy as np
-import onnxruntime
-from PIL import Image
 
 import stic
+from benchmarks.peer import CLASSES, by_sononet
 from benchmarks.phantoms import TEST_SEEDS
 from benchmarks.real_heart import HEART, LABEL, posed
-from planes.candidates import Candidates
 from planes.metrics import gaps_mm
 from planes.phantom import make_phantom
 from stic.parallel import Workers
 
-PEER = HEART.parents[1] / "peers/sononet16.onnx"
-CLASSES = {"A4C": 1, "TVV": 0, "TAS": 2, "LVOT": 9, "RVOT": 11}
 REAL_POSES, REAL_TILT_DEG = 4, 20
-
-
-def peer():
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(PEER, options)
-
-
-def by_sononet(volume):
-    planes, first, session, chances = Candidates.of(volume).planes(), volume.phase(0), peer(), []
-    for plane in planes:
-        picture = np.asarray(Image.fromarray(first.reslice(plane, 224)[0]).resize((288, 224)))
-        chances.append(
-            session.run(None, {"picture": ((picture - picture.mean()) / (picture.std() + 1e-6))[None, None]})[0][0]
-        )
-    return {view: planes[np.argmax(chances, 0)[number]] for view, number in CLASSES.items()}
 
 
 def trial(number):

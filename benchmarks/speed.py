@@ -1,4 +1,4 @@
-"""Whole commands against the plain pipeline, on one full-size DICOM, in one run (Unix only).
+"""Whole commands against the plain pipeline, on full-size DICOMs, in one run (Unix only).
 
 python -m benchmarks.speed [--planes 400]
 
@@ -7,12 +7,12 @@ With fewer --planes, the plain pipeline does an even sample of the 400 and its t
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
 import time
+import timeit
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -22,23 +22,32 @@ from scipy import ndimage
 from threadpoolctl import threadpool_limits
 
 import stic
+from benchmarks.peer import by_sononet
+from benchmarks.real_heart import HEART
+from benchmarks.timing import command, python
 from planes.candidates import Candidates
+from planes.grids import AffineGrid
 from stic.config import embedding_settings
 from stic.models.container import read_model, write_model
 from stic.models.registry import EMBEDDING
 from tests import plain
 
+SEED = 0  # a phantom that shows all ten views
+FULL_SIZE, PHASES = (221, 164, 188), 40
 
-def command(*arguments, repeats=3):
-    """The least wall seconds and CPU seconds, and the most megabytes, of a `stic` command."""
-    runs = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        child = subprocess.Popen([sys.executable, "-m", "stic", *map(str, arguments)], stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        assert status == 0
-        runs.append((time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
-    return *np.min(runs, 0)[:2], np.max(runs, 0)[2]
+
+def enlarged_heart():
+    heart = stic.load(HEART)
+    spacing = heart.spacing_mm * (np.array(heart.size) - 1) / (np.array(FULL_SIZE) - 1)
+    finer = heart.resampled(AffineGrid.from_spacing(FULL_SIZE, spacing, heart.grid.bounds_mm[0]))
+    return replace(finer, data=np.repeat(finer.data, PHASES // heart.frames, 0))
+
+
+def paper_model(path):
+    """The shipped arrays under paper.toml's settings: what they were trained on does not change the time."""
+    arrays, header = read_model(EMBEDDING.shipped, EMBEDDING.name)[0], EMBEDDING.read_header(EMBEDDING.shipped)
+    write_model(path, replace(header, settings=embedding_settings("paper").model_dump()), arrays)
+    return path
 
 
 def plain_load(path):
@@ -75,42 +84,54 @@ def plain_pipeline(volume, planes):
     return seconds
 
 
+def compare(path, planes, runs):
+    """The machine's speed drifts, so the plain pipeline runs just before the commands and just after them."""
+
+    def plain_seconds():
+        with threadpool_limits(1):
+            return plain_pipeline(stic.load(path), planes // 2)
+
+    before, costs = plain_seconds(), {name: run() for name, run in runs.items()}
+    stages = before + plain_seconds()
+    total = stages.total() / 2
+    print(f"{path.name}: plain {total:.0f} CPU s,", ", ".join(f"{name} {s / 2:.0f}" for name, s in stages.items()))
+    for name, cost in costs.items():
+        print(f"  {name}: {cost}, {total / cost.cpu_seconds:.1f}x", flush=True)
+
+
+def in_python(path):
+    loaded = stic.load(path)
+    for name, work in (
+        ("pydicom and sorting", lambda: plain_load(path)),
+        ("stic.load and a copy", lambda: np.array(stic.load(path).data)),
+        ("stic.find_all", lambda: stic.find_all(loaded)),
+        ("SonoNet-16", lambda: by_sononet(loaded)),
+    ):
+        with threadpool_limits(1):
+            seconds = min(timeit.repeat(work, timer=time.process_time, repeat=2, number=1))
+        print(f"  in Python, {name}: {seconds:.2f} CPU s")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--planes", type=int, default=400)
-    options = parser.parse_args()
+    planes = parser.parse_args().planes
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "phantom-0042.dcm")
-        runs = {"phantom": command("phantom", "--seed", 42, "--out", scratch, "--force", repeats=2)}
-        runs["info"] = command("info", path)
-        runs["find pose"] = command("find", "all", path)
-        runs["find pose --out"] = command("find", "all", path, "--out", Path(scratch, "out"))
-        runs["find embedding"] = command("find", "all", path, "--method", "embedding", repeats=2)
-        # The shipped arrays under paper.toml's settings: what they were trained on does not change the time.
-        arrays, header = read_model(EMBEDDING.shipped, EMBEDDING.name)[0], EMBEDDING.read_header(EMBEDDING.shipped)
-        paper = Path(scratch, "paper.safetensors")
-        write_model(paper, replace(header, settings=embedding_settings("paper").model_dump()), arrays)
-        runs["find embedding, paper.toml"] = command("find", "all", path, "--model", paper, repeats=1)
-        small = Path(scratch, "small")
-        command("phantom", "--size", 96, 72, 82, "--frames", 1, "--out", small, repeats=1)
-        runs["small volume: find pose"] = command("find", "all", small / "phantom-0000.dcm")
-        runs["classify"] = command("classify", Path(scratch, "out/A4C.dcm"))
-        runs["convert"] = command("convert", path, Path(scratch, "heart.seq.nrrd"), "--force")
-        for name, load in (
-            ("pydicom and sorting", plain_load),
-            ("stic.load and a copy", lambda p: np.array(stic.load(p).data)),
-        ):
-            load(path)
-            start = time.perf_counter()
-            load(path)
-            print(f"{name}: {time.perf_counter() - start:.2f} s")
-        with threadpool_limits(1):
-            stages = plain_pipeline(stic.load(path), options.planes)
-    print(f"plain pipeline: {stages.total():.0f} CPU s,", ", ".join(f"{name} {s:.0f}" for name, s in stages.items()))
-    for name, (wall, cpu, megabytes) in runs.items():
-        ratio = f", {stages.total() / cpu:.1f}x" * name.startswith("find")
-        print(f"{name}: {wall:.2f} s, {cpu:.2f} CPU s, {megabytes:.0f} MB{ratio}")
+        phantom, heart = Path(scratch, f"phantom-{SEED:04}.dcm"), Path(scratch, "real-heart.dcm")
+        print("phantom:", command("phantom", "--seed", SEED, "--out", scratch, "--force", repeats=2))
+        stic.save(enlarged_heart(), heart)
+        for path in phantom, heart:
+            find = partial(command, "find", "all", path)
+            runs = {"find": find, "find --out": partial(find, "--out", path.with_suffix(""))}
+            compare(path, planes, runs | {"SonoNet-16": partial(python, "-m", "benchmarks.peer", path, repeats=2)})
+            in_python(path)
+        find = partial(command, "find", "all", phantom)
+        uncompiled = os.environ | {"NUMBA_CACHE_DIR": str(Path(scratch, "loops"))}
+        embedding = partial(find, "--method", "embedding", env=uncompiled)
+        runs = {"embedding, first": partial(embedding, repeats=1), "embedding": embedding}
+        runs["paper.toml"] = partial(find, "--model", paper_model(Path(scratch, "paper.safetensors")), repeats=1)
+        compare(phantom, planes, runs)
 
 
 if __name__ == "__main__":

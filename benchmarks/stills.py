@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 
 import stic
 from benchmarks import sweeps
+from benchmarks.peer import CLASSES as PEERS_CLASSES
+from benchmarks.peer import peer
 from benchmarks.phantoms import TEST_SEEDS
 from benchmarks.real_heart import HEART
-from benchmarks.sononet import CLASSES as PEERS_CLASSES
-from benchmarks.sononet import peer
 from planes.embedding.svm import IntersectionSVM
 from planes.features.codebook import count_words, learn_words
 from planes.features.l0 import l0_smooth

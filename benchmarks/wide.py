@@ -95,7 +95,7 @@ def clips(home, scale):
     once("video", "demo", "--fetal", "--out", demo)
     yield "classify", once("classify", path)
     yield "classify --timeline --out", once("classify", path, "--timeline", "--out", home / "passes")
-    yield "video scan --out", once("video", "scan", path, "--model", demo / "targets.safetensors", "--out", home / "o")
+    yield "video scan --out", once("video", "scan", path, "--model", demo / "model.safetensors", "--out", home / "o")
 
 
 def finished_batch(home, count):

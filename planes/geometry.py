@@ -14,10 +14,16 @@ _SHORTEST_DIRECTION = 1e-9
 def unit(vector: ArrayLike) -> Array:
     """The vector, or each vector along the last axis, at length one."""
     vectors = np.asarray(vector, dtype=float)
-    length = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    if not (np.isfinite(length).all() and (length > _SHORTEST_DIRECTION).all()):
+    length = np.sqrt(np.vecdot(vectors, vectors))
+    if not all(_SHORTEST_DIRECTION < one < np.inf for one in length.flat):
         raise ValueError("a direction must be finite and not zero")
-    return vectors / length
+    return vectors / length[..., None]
+
+
+def _cross(a: Array, b: Array) -> Array:
+    """`np.cross` takes twenty times as long for one pair, and a cohort has tens of thousands of planes."""
+    (ax, ay, az), (bx, by, bz) = a.tolist(), b.tolist()
+    return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 
 
 def rotation(vector: ArrayLike) -> Array:
@@ -93,7 +99,7 @@ class Plane:
 
     @property
     def y_axis(self) -> Array:
-        return np.cross(self.normal, self.x_axis)
+        return _cross(self.normal, self.x_axis)
 
     @property
     def frame(self) -> Array:
@@ -112,7 +118,7 @@ class Plane:
         """The plane through the same anatomy after any invertible map, mirrors included."""
         linear = affine[:3, :3]
         x_axis, y_axis = linear @ self.x_axis, linear @ self.y_axis
-        normal = np.cross(x_axis, y_axis)
+        normal = _cross(x_axis, y_axis)
         size = self.size_mm and self.size_mm * float(np.sqrt(np.linalg.norm(normal)))
         center = transform(affine, self.center_mm)
         return replace(self, center_mm=center, normal=normal, x_axis=x_axis, size_mm=size)
@@ -120,7 +126,8 @@ class Plane:
     def pixels(self, size: int, pixel_mm: float) -> Array:
         """Positions of the pixel centres of a square picture about the centre: (row, column, 3)."""
         steps = (np.arange(size) - (size - 1) / 2) * pixel_mm
-        return self.center_mm + steps[:, None, None] * self.y_axis + steps[None, :, None] * self.x_axis
+        rows, columns = self.center_mm + steps[:, None] * self.y_axis, steps[:, None] * self.x_axis
+        return (np.tile(rows, size) + columns.ravel()).reshape(size, size, 3)
 
     def disc(self, radius_mm: float) -> Array:
         """(n, 3) points spread evenly over a disc about the centre."""

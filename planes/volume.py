@@ -130,7 +130,7 @@ class Volume:
             return on_lattice(self.data, np.linalg.solve(self.grid.affine, affine), size, dtype, np.asarray(taps))
         tapped = (lattice(affine @ affine_from(np.eye(3), tap), *size) for tap in np.asarray(taps))
         values = [interpolate(self.data, self.grid.to_index(points), dtype) for points in tapped]
-        return values[0] if len(values) == 1 else np.mean(values, 0, dtype)
+        return values[0] if len(values) == 1 else np.mean(values, 0).astype(dtype)
 
     def picture_size(self, plane: Finding, size: int | None = None, pixel_mm: float | None = None) -> tuple[int, float]:
         """The pixel count and pixel size in mm that `reslice` uses."""

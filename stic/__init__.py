@@ -5,7 +5,7 @@ from typing import Any
 
 import planes  # noqa: F401  (it switches off ONNX Runtime's telemetry)
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 
 # Each name is imported on first use: start-up is most of a fast command's time.
 _HOMES = {

@@ -11,6 +11,7 @@ import pytest
 from distributed import LocalCluster
 
 from stic import files
+from stic.datasets.cohort import Cohort
 from stic.models.container import read_model, write_model
 from stic.models.registry import POSE
 from stic.parallel import WorkerDied, Workers
@@ -77,6 +78,12 @@ def test_a_messy_folder_and_what_is_redone(run, cohort, tmp_path, monkeypatch):
     before = stamps(laptop / "out")
     assert run("batch", laptop, "--out", laptop / "out").code == 0
     assert [name[:7] for name, stamp in stamps(laptop / "out").items() if stamp != before[name]] == ["a_heart"]
+    with monkeypatch.context() as patch:
+        patch.setattr("PIL.Image.open", None)  # the sheet decodes no picture
+        patch.setattr("stic.datasets.dataset.open_scan", None)  # and a finished volume is not opened again
+        (laptop / "clip.dcm").unlink()
+        assert run("batch", laptop, "--out", laptop / "out").code == 0
+        assert [one.kind for one in Cohort.of(laptop / "out").described([])] == ["volume"] * 4
     with monkeypatch.context() as patch:
         hashed, digest = [], files.digest
         patch.setattr(files, "digest", lambda paths: hashed.append(paths[0].suffix) or digest(paths))

@@ -14,6 +14,7 @@ from pydicom.encaps import encapsulate
 
 import stic
 from planes.geometry import affine_from, rotation
+from stic.io.dicom_stream import Tail
 from tests import scanners
 from tests.scanners import item
 
@@ -91,6 +92,36 @@ def test_frames_with_patient_positions_are_a_volume(tmp_path, frames):
     groups = {"SharedFunctionalGroupsSequence": [shared], "PerFrameFunctionalGroupsSequence": groups}
     dataset = scanners.image(np.array([RAMP.data[place] for place in places]), "1.2.840.10008.5.1.4.1.1.7.2", **groups)
     assert_ramp(stic.load(scanners.write(tmp_path / "a", dataset)), frames)
+
+
+@pytest.mark.parametrize("is_delimited", [False, True])
+def test_frames_that_are_laid_out_alike_are_not_walked(tmp_path, monkeypatch, is_delimited):
+    """Those of phase 1 are as long as the others, and hold the same elements in other places."""
+
+    def groups(t, z):
+        comment = {"FrameComments": "ab"} if t == 1 else {}
+        timing = {"NominalCardiacTriggerDelayTime": 20.0 * t} | ({} if comment else {"ImageComments": "ab"})
+        frame = item(
+            FrameContentSequence=[item(**comment)],
+            CardiacSynchronizationSequence=[item(**timing)],
+            PlanePositionSequence=[item(ImagePositionPatient=[f"{float(x):+012.6f}" for x in position(z)])],
+        )
+        frame.is_undefined_length_sequence_item = is_delimited
+        return frame
+
+    places, walked, walk = list(np.ndindex(3, 8)), [], Tail._item
+    frames = {"PerFrameFunctionalGroupsSequence": [groups(*place) for place in places]}
+    shared = [item(PlaneOrientationSequence=[item(ImageOrientationPatient=COSINES)])]
+    dataset = scanners.image(
+        RAMP.data.reshape(24, *RAMP.data.shape[2:]),
+        "1.2.840.10008.5.1.4.1.1.7.2",
+        SharedFunctionalGroupsSequence=shared,
+        PixelSpacing=[0.5, 0.4],
+        **frames,
+    )
+    monkeypatch.setattr(Tail, "_item", lambda *given: walked.append(given) or walk(*given))
+    assert_ramp(stic.load(scanners.write(tmp_path / "a", dataset)), 3)
+    assert len(walked) < len(places)
 
 
 def test_one_position_and_a_distance_are_a_volume_unless_the_frames_are_timed(tmp_path):

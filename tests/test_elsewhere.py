@@ -17,6 +17,7 @@ import stic
 from planes.geometry import affine_from, rotation
 from planes.grids import AffineGrid
 from planes.metrics import is_right
+from stic.cli.output import print_table
 from stic.datasets.dataset import Entry
 from stic.io.markups import Mark, read_marks, write_marks
 from stic.render import pictures
@@ -181,3 +182,20 @@ def test_the_scale_bar_and_the_loop_are_true():
     assert (image[-14] == 255).sum() == pytest.approx(10 * pictures.TILE / 50, abs=1)  # 10 mm of 50
     loop = Image.open(BytesIO(pictures.gif([Image.new("L", (4, 4), 50 * k) for k in range(4)], 150)))
     assert loop.info["duration"] == 150
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_table_is_aligned_and_wrapped_only_on_a_terminal(capsys, monkeypatch, is_terminal):
+    monkeypatch.setenv("COLUMNS", "30")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: is_terminal)
+    print_table(["File", "Why"], [["心臓", "word " * 9], ["a", None]])
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[1].startswith("心臓  word") and lines[-1] == "a     -" and (len(lines) > 3) == is_terminal
+
+
+def test_a_preview_has_few_greys_and_an_exported_loop_has_all():
+    ramp = [Image.fromarray(np.arange(256, dtype=np.uint8)[None])]
+    preview, whole = (
+        np.array(Image.open(BytesIO(f(ramp, 20))).convert("L")) for f in (pictures.gif, pictures.whole_gif)
+    )
+    assert np.array_equal(whole, ramp[0]) and len(np.unique(preview)) == 64 and np.allclose(preview, whole, atol=2)

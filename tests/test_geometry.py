@@ -49,6 +49,18 @@ def test_reslice_agrees_with_map_coordinates(rng):
 
 
 @given(generators)
+def test_a_lattice_is_the_mean_of_its_taps_whatever_the_strides(rng):
+    stored = rng.integers(0, 256, rng.integers(1, 12, 4), np.uint8).transpose(rng.permutation(4))
+    data = stored[tuple(slice(None, None, step) for step in rng.choice([-2, -1, 1, 2], 4))]
+    data = np.broadcast_to(data[:1], data.shape) if rng.random() < 0.2 else data
+    volume, taps = Volume(data, AffineGrid.from_spacing(data.shape[:0:-1], 1)), rng.normal(size=(3, 3))
+    affine = affine_from(random_rotation(rng) * 0.3 * (np.array(volume.size) > 1)[:, None], volume.center_mm)
+    points = transform(affine, np.indices((70, 2, 3)).T + taps[:, None, None, None])
+    expected = [map_coordinates(phase.astype(float), points.T[::-1], order=1).T.mean(0) for phase in data]
+    assert np.allclose(volume.sample_lattice(affine, (70, 2, 3), taps=taps), expected, atol=1e-3)
+
+
+@given(generators)
 def test_sector_indices_round_trip(rng):
     grid = scanners.fan(np.zeros((1, 9, 11, 40), np.uint8)).grid
     index = rng.uniform(0.01, np.array(grid.size) - 1.01, (20, 3))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -12,7 +13,7 @@ from numba.core import caching
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from planes.compiled import compiled
+from planes.compiled import NOTICE, compiled
 from stic import cores
 
 ROOT = Path(__file__).parents[1]
@@ -36,6 +37,14 @@ def test_loops_compile_where_no_cache_can_be_written(monkeypatch):
         path for name in ("stic", "planes") for path in (ROOT / name).rglob("*.py") if "njit" in path.read_text("utf-8")
     ]
     assert uses == [ROOT / "planes/compiled.py"]
+
+
+def test_a_slow_loop_says_that_it_is_compiling_only_when_it_is(tmp_path, caplog):
+    source = tmp_path / "loops.py"
+    source.write_text("from planes.compiled import compiled\n@compiled(slow=True)\ndef double(n): return 2 * n")
+    for said in [NOTICE], []:
+        caplog.clear()
+        assert runpy.run_path(str(source), run_name=__name__)["double"](4) == 8 and caplog.messages == said
 
 
 def test_everything_imported_is_declared():

@@ -8,6 +8,8 @@ import pytest
 import stic
 from benchmarks.quality import shadowed
 from planes.finder import Answer
+from planes.grids import AffineGrid
+from planes.measure.movement import jump_in
 from planes.measure.quality import assess
 from planes.phantom import make_phantom
 from stic.render.pictures import Cine
@@ -91,3 +93,10 @@ def test_the_real_heart_is_still_until_it_is_torn(real_data):
     assert "movement" not in [problem.kind for problem in still.quality.problems]
     assert moved.quality.problems[0].kind == "movement"
     assert moved["A4C"].confidence < 0.5 * still["A4C"].confidence
+
+
+def test_the_edge_of_an_enlarged_sector_is_no_jump(real_data):
+    heart = stic.load(real_data / "stic/fetal-heart.seq.nrrd").phase(0)
+    size = np.array([221, 164, 188])
+    grid = AffineGrid.from_spacing(tuple(size), heart.spacing_mm * (np.array(heart.size) - 1) / (size - 1))
+    assert jump_in(heart.resampled(grid), 0) is None

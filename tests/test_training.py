@@ -6,12 +6,14 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
+import onnx
 import pytest
 import torch
 
 import stic
 from planes.anatomy import labels, samples
 from planes.anatomy import window as w
+from planes.anatomy.network import AnatomyNetwork
 from planes.geometry import Plane
 from planes.heart import OWNERS, Landmark, Structure
 from planes.learning.descent import Schedule, descend
@@ -19,7 +21,10 @@ from planes.learning.feed import batches, stacked
 from planes.learning.layers import Layer
 from planes.learning.muon import Muon
 from planes.metrics import is_right
+from planes.networks import parameters_of
+from planes.onnx_session import Session
 from planes.phantom import make_phantom
+from planes.pose.network import PoseNetwork
 from planes.views import SWEPT_NAMES, VIEW_NAMES
 from stic.io.markups import Mark, read_marks, write_marks
 from stic.models.container import read_model, write_model
@@ -162,3 +167,15 @@ def test_the_embedding_method_says_which_labels_it_cannot_reach(run, cohort, tmp
     report = json.loads(done.out)
     assert set(report["views"]) <= set(SWEPT_NAMES) and "outside the embedding method's candidates" in done.err
     assert report["outside_candidates"]["BICAVAL"] == 1 and "A4C" not in report["outside_candidates"]
+
+
+@pytest.mark.parametrize("name", ["graph", "anatomy/graph"])
+def test_a_stored_graph_works_by_slices_and_equals_its_network(name):
+    graph = read_model(POSE.shipped, POSE.name)[0][name].tobytes()
+    network = (PoseNetwork(views=0) if name == "graph" else AnatomyNetwork()).load(parameters_of(graph)).eval()
+    inputs = torch.randn(network.input_shape, generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        assert np.allclose(Session(graph)(inputs.numpy()), network(inputs[None])[0], atol=1e-3)
+    nodes = onnx.load_from_string(graph).graph.node
+    strides = [tuple(one.ints) for node in nodes for one in node.attribute if one.name == "strides"]
+    assert strides.count((1, 1)) > 10 >= 10 * strides.count((1, 1, 1))

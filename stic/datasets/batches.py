@@ -70,6 +70,10 @@ class Record:
     def is_at(self, given_spacing: Spacing) -> bool:
         return self.settings.given_spacing == (list(given_spacing) if given_spacing else None)
 
+    def spacing_for(self, entry: Entry) -> Spacing:
+        """The spacing that the entry would now be given, its files being this record's."""
+        return entry.spacing or (entry.fallback_spacing if self.lacked_spacing else None)
+
     def save(self, out: Path, entry: Entry) -> None:
         stored = asdict(replace(self, planes=[])) | {"planes": [finding_to_json(plane) for plane in self.planes]}
         files.write(result_folder(out, entry) / _RECORD, json.dumps(stored))

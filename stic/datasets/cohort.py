@@ -73,8 +73,17 @@ class Cohort:
         for path, entry in found.items():
             *_, row = entry, *(row for listing in listings for row in listing.get(path, ()))
             spacing = row.spacing or entry.spacing or (self.batch.spacing if self.batch else None)
-            described.append(survey.describe(replace(row, name=entry.name, spacing=spacing)))
+            described.append(self._described(replace(row, name=entry.name, spacing=spacing)))
         return described
+
+    def _described(self, entry: Entry) -> survey.Description:
+        """A volume that a batch has done is not opened again: thousands of headers take minutes."""
+        record = Record.read(self.home, entry) if self.batch else None
+        if record and record.planes and record.settings.stack == entry.stack:
+            known = replace(entry, spacing=record.spacing_for(entry))
+            if record.is_at(known.spacing):
+                return survey.Description(known, "volume")
+        return survey.describe(entry)
 
     def record(self, entry: Entry) -> Record | None:
         """A batch's, if its planes were found at the spacing that the volume is now opened with."""

@@ -19,20 +19,28 @@ _HEAD = """<!doctype html><html lang="en"><meta charset="utf-8"><title>stic-plan
 <meta name="viewport" content="width=device-width"><style>
 body{font:14px system-ui,sans-serif;background:#101418;color:#dde3ea;margin:24px}
 main{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(820px,100%),1fr));gap:16px}
-article{background:#1a2027;border-radius:8px;padding:12px} h2{font-size:15px;margin:0 0 8px;overflow-wrap:anywhere}
+article{background:#1a2027;border-radius:8px;padding:12px;content-visibility:auto;contain-intrinsic-size:auto 400px}
+h2{font-size:15px;margin:0 0 8px;overflow-wrap:anywhere}
 img{width:100%} p{margin:6px 0 0;color:#9aa7b4} .error{color:#ff9b8f}</style>
 <h1>stic-planes results</h1>"""
 
 
 @dataclass(frozen=True)
 class Card:
-    """One file of the batch. Only one that is `done` has findings and an overview."""
+    """One file of the batch. Only one that is `done` has findings and a preview."""
 
     name: str
     status: str
     message: str
     findings: Sequence[Finding]
-    overview: Path
+    preview: Path
+
+
+def preview_of(overview: Path) -> bytes:
+    """A small JPEG. It is made with the volume's results, so that each new sheet need only copy it."""
+    with Image.open(overview) as image:
+        image.reduce(2).save(jpeg := io.BytesIO(), "JPEG", quality=80)
+    return jpeg.getvalue()
 
 
 def _doubt(card: Card) -> tuple[bool, float]:
@@ -55,9 +63,6 @@ def write_contact_sheet(path: Path, cards: Sequence[Card]) -> None:
 def _body(card: Card) -> str:
     if not card.findings:
         return f'<p class="{card.status}">{card.status}: {escape(card.message)}</p>'
-    with Image.open(card.overview) as overview:
-        smaller = overview.reduce(2)
-    smaller.save(jpeg := io.BytesIO(), "JPEG", quality=80)
     notes = (f"{found.view} {found.confidence:.2f}" if found else f"{found.view} not found" for found in card.findings)
-    source = f"data:image/jpeg;base64,{b64encode(jpeg.getvalue()).decode()}"
+    source = f"data:image/jpeg;base64,{b64encode(card.preview.read_bytes()).decode()}"
     return f'<img alt="The views" src="{source}"><p>{escape(" · ".join(notes))}</p>'

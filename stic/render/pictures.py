@@ -143,5 +143,7 @@ def gif(images: Sequence[Image.Image], frame_time_ms: float | None) -> bytes:
 def _loop(images: Sequence[Image.Image], beat_ms: float) -> bytes:
     durations = (10 * np.diff(np.rint(np.linspace(0, beat_ms / 10, len(images) + 1)))).astype(int).tolist()
     first, *others = images
-    first.save(buffer := io.BytesIO(), "GIF", append_images=others, duration=durations, loop=0, optimize=False)
+    first.save(
+        buffer := io.BytesIO(), "GIF", save_all=True, append_images=others, duration=durations, loop=0, optimize=False
+    )
     return buffer.getvalue()

@@ -15,11 +15,11 @@ from stic.io.outputs import ResultFolder
 from stic.io.scan import NotAScan, Spacing
 from stic.models.registry import FinderFile
 from stic.parallel import Workers
-from stic.render.contact_sheet import Card, write_contact_sheet
+from stic.render.contact_sheet import Card, preview_of, write_contact_sheet
 from stic.workflows import find, results
 from stic.workflows.batch_table import TABLE, Row, batch_folder, rows_of, write_rows
 
-SHEET = "index.html"
+SHEET, _PREVIEW = "index.html", "preview.jpg"
 _TRIES = 3  # at a file that changes while it is read
 
 
@@ -38,8 +38,7 @@ class _Batch:
         record = Record.read(self.out, entry)
         if record is None:
             return None
-        spacing = entry.spacing or (entry.fallback_spacing if record.lacked_spacing else None)
-        return record if record.settings == self.settings(entry, spacing) else None
+        return record if record.settings == self.settings(entry, record.spacing_for(entry)) else None
 
     def is_finished(self, entry: Entry) -> bool:
         """A file that was only touched or copied gets its new signature, so that it is not hashed again."""
@@ -71,6 +70,8 @@ class _Batch:
             return Record("skipped", self.settings(entry, entry.spacing), survey.reason_of(error, entry))
         result = find.search(volume, self.model, threads=1)
         folder = results.result_folder(batches.result_folder(self.out, entry), entry.path, entry.name)
+        names = results.write_result(folder, entry.name, volume, result, self.named)
+        folder.write(_PREVIEW, preview_of(folder.path / results.OVERVIEW))
         return Record(
             "done",
             self.settings(entry, scan.given_spacing),
@@ -78,7 +79,7 @@ class _Batch:
             quality=result.quality,
             lacked_spacing=scan.given_spacing is not None and entry.spacing is None,
             spacing_mm=result.provenance.spacing_mm,
-            files=results.write_result(folder, entry.name, volume, result, self.named),
+            files=[*names, _PREVIEW],
         )
 
     def fail(self, entry: Entry, error: Exception) -> None:
@@ -93,8 +94,8 @@ class _Batch:
         return rows_of(entry, record, review)
 
     def card(self, entry: Entry, record: Record) -> Card:
-        overview = batches.result_folder(self.out, entry) / results.OVERVIEW
-        return Card(entry.name, record.status, record.message, record.planes, overview)
+        preview = batches.result_folder(self.out, entry) / _PREVIEW
+        return Card(entry.name, record.status, record.message, record.planes, preview)
 
 
 def _signature(entry: Entry) -> list[list[int]] | None:
