@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from planes.geometry import Array, affine_from
+from planes.geometry import NO_TAPS, Array, affine_from
 from planes.support import enclosed
 from planes.volume import Volume
 
@@ -33,8 +33,7 @@ def cut(volume: Volume, window: Array, side: int, smooth: bool = True) -> Array:
 
     `smooth` averages four samples a voxel, so that fine speckle does not alias.
     """
-    taps = _TAPS if smooth else np.zeros((1, 3))
-    return volume.phase(0).sample_lattice(window @ from_index(side), (side,) * 3, taps=taps)[0]
+    return volume.phase(0).sample_lattice(window @ from_index(side), (side,) * 3, taps=_TAPS if smooth else NO_TAPS)[0]
 
 
 def network_input(cube: Array) -> Array:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 type Array = NDArray[Any]
 
+NO_TAPS = ((0, 0, 0),)  # the offsets of a value that is sampled at its own point alone
 _SHORTEST_DIRECTION = 1e-9
 
 

@@ -84,10 +84,14 @@ class SectorGrid:
         return self.samples, len(self.beam_angles), len(self.sweep_angles)
 
     @property
-    def spacing_mm(self) -> Array:
-        """Steps between samples, beams and planes at the middle of the sector."""
+    def middle_steps_mm(self) -> Array:
+        """As columns, the steps between samples, beams and planes at the middle of the sector."""
         middle = (np.array(self.size) - 1) / 2
-        return np.linalg.norm(self.to_mm(middle + np.eye(3) / 2) - self.to_mm(middle - np.eye(3) / 2), axis=1)
+        return (self.to_mm(middle + np.eye(3) / 2) - self.to_mm(middle - np.eye(3) / 2)).T
+
+    @property
+    def spacing_mm(self) -> Array:
+        return np.linalg.norm(self.middle_steps_mm, axis=0)
 
     @property
     def sweep_axis(self) -> Array:

@@ -5,9 +5,10 @@ fetching the corners does not. Indices are unsigned, which spares each a test fo
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from planes.compiled import compiled
-from planes.geometry import Array
+from planes.geometry import NO_TAPS, Array
 
 _EDGE = 1e-7  # a point this far past the outer voxel centres, by rounding, is still inside
 _RUN = 128  # points
@@ -74,12 +75,12 @@ def _mean_values(voxels: Array, starts: Array, index: Array, dtype: type) -> Arr
     return np.add(out, 0.5, out=out).astype(dtype) if np.issubdtype(dtype, np.integer) else out
 
 
-def interpolate(voxels: Array, index: Array, dtype: type = F) -> Array:
+def interpolate(voxels: Array, index: Array, dtype: type = F, taps: ArrayLike = NO_TAPS) -> Array:
     """Values of uint8 (time, z, y, x) `voxels` at (..., 3) fractional (x, y, z) indices, as (time, ...).
 
-    Points outside give zero, and an integer `dtype` rounds.
+    Each is the mean over the (n, 3) `taps` round its index. Points outside give zero, and an integer `dtype` rounds.
     """
-    values = _mean_values(voxels, np.zeros((1, 1, 3)), np.asarray(index, float).reshape(-1, 3), dtype)
+    values = _mean_values(voxels, np.array([taps], float), np.asarray(index, float).reshape(-1, 3), dtype)
     return values.reshape(len(voxels), *index.shape[:-1])
 
 
@@ -91,7 +92,7 @@ def lattice(affine: Array, nx: int, ny: int, nz: int) -> Array:
 
 
 def on_lattice(voxels: Array, affine: Array, size: tuple[int, int, int], dtype: type, taps: Array) -> Array:
-    """`interpolate` over a `lattice`, as the mean of the values at (n, 3) `taps` round each of its indices."""
+    """`interpolate` over a `lattice`, in whose cells the `taps` are."""
     nx, ny, nz = size
     starts = np.arange(nz)[:, None, None] * affine[:3, 2] + taps @ affine[:3, :3].T
     return _mean_values(voxels, starts, lattice(affine, nx, ny, 1).reshape(-1, 3), dtype).reshape(-1, nz, ny, nx)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from planes.flow import Flow
-from planes.geometry import Array, Finding, NotFound, Plane, affine_from
+from planes.geometry import NO_TAPS, Array, Finding, NotFound, Plane, affine_from
 from planes.grids import AffineGrid, Grid
 
 _PREVIEW_PIXELS = 256
@@ -118,7 +118,7 @@ class Volume:
         return np.moveaxis(interpolate(self.data, self.grid.to_index(points_mm), dtype), 0, -1)
 
     def sample_lattice(
-        self, affine: Array, size: tuple[int, int, int], dtype: type = np.float32, taps: ArrayLike = ((0, 0, 0),)
+        self, affine: Array, size: tuple[int, int, int], dtype: type = np.float32, taps: ArrayLike = NO_TAPS
     ) -> Array:
         """(time, z, y, x) at the points to which `affine` maps an (x, y, z) grid of `size`.
 
@@ -128,9 +128,11 @@ class Volume:
 
         if isinstance(self.grid, AffineGrid):
             return on_lattice(self.data, np.linalg.solve(self.grid.affine, affine), size, dtype, np.asarray(taps))
-        tapped = (lattice(affine @ affine_from(np.eye(3), tap), *size) for tap in np.asarray(taps))
-        values = [interpolate(self.data, self.grid.to_index(points), dtype) for points in tapped]
-        return values[0] if len(values) == 1 else np.mean(values, 0).astype(dtype)
+        # Placing a point in a fan is slow, so the taps keep the steps that they have at its middle.
+        index = self.grid.to_index(lattice(affine, *size))
+        index[index < 0] = -np.iinfo(np.int32).max  # from where no tap reaches back in
+        offsets = np.linalg.solve(self.grid.middle_steps_mm, affine[:3, :3] @ np.transpose(taps)).T
+        return interpolate(self.data, index, dtype, offsets)
 
     def picture_size(self, plane: Finding, size: int | None = None, pixel_mm: float | None = None) -> tuple[int, float]:
         """The pixel count and pixel size in mm that `reslice` uses."""

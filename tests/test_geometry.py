@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 from scipy.spatial.transform import Rotation
 
+from planes import cubes
 from planes.candidates import Candidates
 from planes.geometry import NotFound, Plane, affine_from, random_rotation, rotation, transform
 from planes.grids import AffineGrid
@@ -65,6 +66,15 @@ def test_sector_indices_round_trip(rng):
     grid = scanners.fan(np.zeros((1, 9, 11, 40), np.uint8)).grid
     index = rng.uniform(0.01, np.array(grid.size) - 1.01, (20, 3))
     assert np.allclose(grid.to_index(grid.to_mm(index)), index)
+
+
+def test_a_window_on_a_fan_is_smoothed_and_nothing_leaks_past_its_sides():
+    fan = scanners.fan(np.random.default_rng(0).integers(100, 200, (1, 30, 30, 60), np.uint8))
+    window = affine_from(np.eye(3) * 1.5 * np.ptp(fan.grid.bounds_mm, axis=0).max(), fan.center_mm)
+    sharp, smooth = (cubes.cut(fan, window, 16, smooth) for smooth in (False, True))
+    is_beside = (fan.grid.to_index(transform(window, cubes.lattice(16))) < 0).any(1).reshape(sharp.shape)
+    assert is_beside.any() and not smooth[is_beside].any()
+    assert abs(np.median(smooth[sharp > 0]) - 150) < 5 and np.std((smooth - sharp)[sharp > 0]) > 0.5
 
 
 @given(generators)

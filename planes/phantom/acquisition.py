@@ -176,7 +176,7 @@ def _sector(extent: Array, start_depth: float, sweep: float, voxel: float, look:
 def _sweep(
     seed: Seed, anatomy: Anatomy, sector: SectorGrid, to_body: Array, look: Look, first: float, frames: int
 ) -> Array:
-    """One heartbeat along the sector's beams: uint8 (time, plane, beam, sample), time contiguous."""
+    """One heartbeat along the sector's beams: uint8 (time, plane, beam, sample)."""
     k, j, i = np.indices(sector.size[::-1], sparse=True)
     positions = sector.positions(i, j, k)
     # Each plane is scanned at its own time, so a moving fetus shears the volume. The labels are its mean.
