@@ -18,6 +18,7 @@ from planes.phantom.acquisition import acquire
 from planes.phantom.anatomy import Anatomy
 from planes.phantom.erasure import erase
 from planes.phantom.fetus import Fetus
+from planes.support import Support
 from planes.views import SWEPT_NAMES, VIEW_NAMES, VIEWS
 from stic.models.registry import POSE
 
@@ -129,6 +130,14 @@ def test_outlines_keep_their_phases_after_a_blank_one(phantom):
     points = phantom.planes["A4C"].disc(15)
     last = model.find(replace(phantom.volume, data=data), []).structures(1)(points)
     assert np.array_equal(model.find(padded, []).structures(2)(points), last)
+
+
+def test_nothing_is_outlined_where_nothing_was_scanned(phantom):
+    data, plane = np.array(phantom.volume.data[:1]), phantom.planes["A4C"]
+    data[..., round(phantom.volume.grid.to_index(plane.center_mm)[0]) + 10 :] = 0
+    cropped, points = replace(phantom.volume, data=data), plane.pixels(80, plane.size_mm / 80)
+    named = POSE.shared().model.find(cropped, []).structures(0)(points).argmax(-1)
+    assert named.any() and not named[~Support(cropped).contains(points)].any()
 
 
 def test_a_tangle_of_veins_is_no_heart():

@@ -70,7 +70,7 @@ class AnatomyModel:
         def structures(phase: int) -> Chances:
             """The surveyor counts only the phases that are not blank."""
             shown_before = sum(not volume.is_blank(earlier) for earlier in range(phase))
-            return surveyor.at_phase(survey, shown_before % surveyor.search.volume.frames).chances
+            return surveyor.at_phase(survey, shown_before % surveyor.search.volume.frames).scanned_chances
 
         def planes_with(moved: Mapping[Landmark, Array], landmark: Landmark) -> list[Plane]:
             layout = replace(survey.layout, landmarks={**survey.layout.landmarks, **moved})

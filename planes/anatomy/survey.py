@@ -104,6 +104,12 @@ class Survey:
             count += inside
         return (total / count[:, None]).reshape(*points_mm.shape[:-1], -1)
 
+    def scanned_chances(self, points_mm: Array) -> Array:
+        """Likewise, with no structure where nothing was scanned: the network carries a vessel on past the edge."""
+        chances = self.chances(points_mm)
+        chances[~self.support.contains(points_mm)] = np.eye(len(Structure))[Structure.NONE]
+        return chances
+
 
 def _doubt(look: Look) -> float:
     """The error expected of the four-chamber landmarks, in spans. It rises by half in a window that is mirrored.

@@ -10,7 +10,7 @@ from PIL import Image
 from planes import sections
 from planes.cuts import slab_grid
 from planes.geometry import Array
-from planes.heart import Structure, span_of
+from planes.heart import span_of
 from planes.volume import Volume
 from stic.errors import InputError
 from stic.render import pictures
@@ -55,7 +55,6 @@ def outlines(scene: Scene, cut: Cut, phase: int) -> list[dict[str, Any]]:
     """Each structure that the cut shows: its loops and a place for its name, in widths from the top left corner."""
     points = cut.plane().pixels(_SECTION, cut.size_mm / _SECTION)
     section = scene.structures(phase % scene.volume.frames)(points)
-    section[~scene.support.contains(points)] = np.eye(len(Structure))[Structure.NONE]
     amounts = sections.amounts(section.reshape(_SECTION**2, -1), cut.plane(), span_of(scene.layout.heart_frame))
     found = []
     for part in sections.shown(amounts):
