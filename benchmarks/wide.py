@@ -47,7 +47,7 @@ def volume(home, scale):
     yield "find", command("find", "all", path)
     yield "stic.find_all", python("-c", CALL.format("find_all"), path)
     yield "find --out", once("find", "all", path, "--out", home / "found")
-    yield "find --method embedding", once("find", "all", path, "--method", "embedding")
+    yield "find --method embedding", command("find", "all", path, "--method", "embedding", repeats=2)
     yield "measure --out", once("measure", path, "--out", home / "measured")
     yield "stic.measure", python("-c", CALL.format("measure"), path, repeats=1)
     yield "export", once("export", path, "--out", home / "views")

@@ -1,7 +1,7 @@
 """How many cores this process may use."""
 
 import os
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from math import ceil
 from pathlib import Path
 
@@ -23,3 +23,10 @@ def allotted_cores() -> int:
             quota, period = (int(word) for name in names for word in (_CGROUP / name).read_text().split())
             limits.append(ceil(quota / period))
     return min(limit for limit in limits if limit > 0)
+
+
+def one_thread_for_matrices() -> AbstractContextManager[object]:
+    """For a call from Python. Its matrices are small, so BLAS's threads would only spin against ours."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")

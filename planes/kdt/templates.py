@@ -44,11 +44,11 @@ def _gram(centered: Array) -> Array:
 
 @compiled(fastmath=True)
 def _two_products(rows: Array, pair: Array, out: Array) -> None:
-    """``pair @ rows.T`` for a live stream's two new frames, in one pass over the int8 `rows`."""
+    """``pair @ rows.T`` for a live stream's two new frames, in the type of `out`. BLAS would copy `rows` first."""
     for row in range(len(rows)):
-        first = second = np.float32(0)
+        first = second = out.dtype.type(0)
         for i in range(rows.shape[1]):
-            level = np.float32(rows[row, i])
+            level = out.dtype.type(rows[row, i])
             first += level * pair[0, i]
             second += level * pair[1, i]
         out[0, row], out[1, row] = first, second
@@ -87,7 +87,7 @@ class Templates:
         self.clips = np.repeat(np.arange(len(canvases)), len(self.residuals) // len(canvases))
         means = self.residuals.mean(1)
         self.residuals -= means[:, None]
-        self.means = means.astype(float)
+        self._short_means, self.means = means, means.astype(float)
         self._flat = self.residuals.reshape(-1, self.residuals.shape[2])
         self._steps = np.maximum(self._flat.max(1), -self._flat.min(1)) / _TOP_LEVEL + _NARROWEST
         self._flat /= self._steps[:, None]
@@ -107,15 +107,17 @@ class Templates:
 
     def compared(self, observations: Array) -> Observed:
         """With every template frame. This is the cost of a frame, paid once however many windows hold it."""
+        values = observations.astype(float)
         if len(observations) == 2:
-            _two_products(self._levels, observations, with_residuals := np.empty((2, len(self._flat)), np.float32))
+            with_means, with_residuals = np.empty((2, len(self.means))), np.empty((2, len(self._flat)), np.float32)
+            _two_products(self._short_means, values, with_means)
+            _two_products(self._levels, observations, with_residuals)
             with_residuals *= self._steps
         else:
-            with_residuals = observations @ self._flat.T
+            with_means, with_residuals = values @ self.means.T, observations @ self._flat.T
         by_frame = with_residuals.reshape(-1, *self._own_terms.shape).transpose(2, 0, 1)
         beyond_means = np.subtract(self._own_terms.T[:, None], 2 * by_frame, order="C").min(0)
-        values = observations.astype(float)
-        return Observed(values, values @ self.means.T, with_residuals, beyond_means)
+        return Observed(values, with_means, with_residuals, beyond_means)
 
     def distances(self, observed: Observed, starts: Array, length: int) -> Array:
         """(windows, templates), infinite where a window or a template has too few distinct frames."""

@@ -7,7 +7,7 @@ from planes.geometry import Finding
 from planes.measure.quality import assess
 from planes.views import VIEW_NAMES, view_name
 from planes.volume import Volume
-from stic.cores import allotted_cores
+from stic.cores import allotted_cores, one_thread_for_matrices
 from stic.errors import InputError
 from stic.io import PathLike, Source, load
 from stic.io.results import Provenance, Result
@@ -75,7 +75,8 @@ def find(volume: Volume | Source, view: str, method: str | None = None, model: P
 
 def _findings(source: Volume | Source, model: FinderFile, wanted: str) -> Findings:
     volume = source if isinstance(source, Volume) else load(source)
-    return Findings.of(volume, search(volume, model, wanted))
+    with one_thread_for_matrices():
+        return Findings.of(volume, search(volume, model, wanted))
 
 
 def run_find(

@@ -13,6 +13,7 @@ from planes.measure.drawn import Drawing
 from planes.measure.values import NAMES, Unmeasured, Values, unmeasured
 from planes.views import FOUR_CHAMBER
 from planes.volume import Clip, Volume
+from stic.cores import one_thread_for_matrices
 from stic.datasets import survey
 from stic.datasets.members import Member, output_of
 from stic.errors import InputError
@@ -94,7 +95,8 @@ def measure(source: Volume | Clip | Source) -> Measures:
             if scan.kind == "clip":
                 return _picture_answer(file, _of_clip(scan))
             source = scan.volume()
-    return _answer(file, _of_volume(source, find.usual_threads()).values)
+    with one_thread_for_matrices():
+        return _answer(file, _of_volume(source, find.usual_threads()).values)
 
 
 @dataclass(frozen=True)
