@@ -30,6 +30,7 @@ from planes.grids import AffineGrid
 from stic.config import embedding_settings
 from stic.models.container import read_model, write_model
 from stic.models.registry import EMBEDDING
+from stic.render.pictures import USUAL_BEAT_MS
 from tests import plain
 
 SEED = 0  # a phantom that shows all ten views
@@ -40,7 +41,7 @@ def enlarged_heart():
     heart = stic.load(HEART)
     spacing = heart.spacing_mm * (np.array(heart.size) - 1) / (np.array(FULL_SIZE) - 1)
     finer = heart.resampled(AffineGrid.from_spacing(FULL_SIZE, spacing, heart.grid.bounds_mm[0]))
-    return replace(finer, data=np.repeat(finer.data, PHASES // heart.frames, 0))
+    return replace(finer, data=np.repeat(finer.data, PHASES // heart.frames, 0), frame_time_ms=USUAL_BEAT_MS / PHASES)
 
 
 def paper_model(path):
@@ -109,7 +110,7 @@ def in_python(path):
     ):
         with threadpool_limits(1):
             seconds = min(timeit.repeat(work, timer=time.process_time, repeat=2, number=1))
-        print(f"  in Python, {name}: {seconds:.2f} CPU s")
+        print(f"In Python, {name}: {seconds:.2f} CPU s")
 
 
 def main():
@@ -124,8 +125,8 @@ def main():
         for path in phantom, heart:
             find = partial(command, "find", "all", path)
             runs = {"find": find, "find --out": partial(find, "--out", path.with_suffix(""))}
-            compare(path, planes, runs | {"SonoNet-16": partial(python, "-m", "benchmarks.peer", path, repeats=2)})
-            in_python(path)
+            compare(path, planes, runs | {"SonoNet-16": partial(python, "-m", "benchmarks.peer", path, repeats=1)})
+        in_python(phantom)
         find = partial(command, "find", "all", phantom)
         uncompiled = os.environ | {"NUMBA_CACHE_DIR": str(Path(scratch, "loops"))}
         embedding = partial(find, "--method", "embedding", env=uncompiled)

@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 NOTICE = "stic: compiling its loops for this processor, which takes some seconds, once."
 
@@ -25,6 +28,15 @@ class _Notice(event.Listener):
         pass
 
 
+class _QuickCache(FunctionCache):
+    """Numba's own first loads the whole compiler and SciPy, a tenth of `find`. Machine code needs only its runtime."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 _notice = _Notice()
 event.register("numba:compile", _notice)
 
@@ -39,9 +51,9 @@ def compiled[Loop: Callable[..., Any]](slow: bool = False, **options: Any) -> Ca
     def compile_loop(loop: Loop) -> Any:
         if slow:
             _notice.slow.append(loop)
-        try:
-            return njit(cache=True, **options)(loop)
-        except RuntimeError:  # a read-only install and home folder: each run then compiles afresh
-            return njit(**options)(loop)
+        dispatcher = njit(**options)(loop)
+        with suppress(RuntimeError):  # a read-only install and home folder: each run then compiles afresh
+            dispatcher._cache = _QuickCache(loop)  # as `cache=True` sets Numba's own
+        return dispatcher
 
     return compile_loop

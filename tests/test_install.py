@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -45,6 +46,16 @@ def test_a_slow_loop_says_that_it_is_compiling_only_when_it_is(tmp_path, caplog)
     for said in [NOTICE], []:
         caplog.clear()
         assert runpy.run_path(str(source), run_name=__name__)["double"](4) == 8 and caplog.messages == said
+
+
+def test_a_compiled_loop_is_loaded_without_the_compiler():
+    script = (
+        "import sys, numpy as np; from planes.reslice import interpolate\n"
+        "voxels = np.arange(8, dtype='u1').reshape(1, 2, 2, 2)\n"
+        "print(interpolate(voxels, np.full(3, 0.5)), 'scipy.linalg' in sys.modules)"
+    )
+    _, later = (subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True) for _ in range(2))
+    assert later.split() == ["[3.5]", "False"]
 
 
 def test_everything_imported_is_declared():
