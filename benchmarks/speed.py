@@ -127,9 +127,9 @@ def main():
             runs = {"find": find, "find --out": partial(find, "--out", path.with_suffix(""))}
             compare(path, planes, runs | {"SonoNet-16": partial(python, "-m", "benchmarks.peer", path, repeats=1)})
         in_python(phantom)
-        find = partial(command, "find", "all", phantom)
         uncompiled = os.environ | {"NUMBA_CACHE_DIR": str(Path(scratch, "loops"))}
-        embedding = partial(find, "--method", "embedding", env=uncompiled)
+        find = partial(command, "find", "all", phantom, env=uncompiled)
+        embedding = partial(find, "--method", "embedding")
         runs = {"embedding, first": partial(embedding, repeats=1), "embedding": embedding}
         runs["paper.toml"] = partial(find, "--model", paper_model(Path(scratch, "paper.safetensors")), repeats=1)
         compare(phantom, planes, runs)
