@@ -1,4 +1,4 @@
-"""Whole commands against the plain pipeline, on full-size DICOMs, in one run (Unix only).
+"""Whole commands against the plain pipeline, on full-size DICOMs, in one run (Linux only).
 
 python -m benchmarks.speed [--planes 400]
 
@@ -34,6 +34,8 @@ from stic.render.pictures import USUAL_BEAT_MS
 from tests import plain
 
 SEED = 0  # a phantom that shows all ten views
+# As the plain pipeline runs. Where two cores are one core's two threads, using both nearly doubles the CPU time.
+ONE_CORE = {"preexec_fn": lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])}
 FULL_SIZE, PHASES = (221, 164, 188), 40
 
 
@@ -124,13 +126,18 @@ def main():
         stic.save(enlarged_heart(), heart)
         for path in phantom, heart:
             find = partial(command, "find", "all", path)
-            runs = {"find": find, "find --out": partial(find, "--out", path.with_suffix(""))}
+            runs = {
+                "find": find,
+                "find, one core": partial(find, **ONE_CORE),
+                "find --out": partial(find, "--out", path.with_suffix("")),
+            }
             compare(path, planes, runs | {"SonoNet-16": partial(python, "-m", "benchmarks.peer", path, repeats=1)})
         in_python(phantom)
         uncompiled = os.environ | {"NUMBA_CACHE_DIR": str(Path(scratch, "loops"))}
         find = partial(command, "find", "all", phantom, env=uncompiled)
         embedding = partial(find, "--method", "embedding")
         runs = {"embedding, first": partial(embedding, repeats=1), "embedding": embedding}
+        runs["embedding, one core"] = partial(embedding, repeats=1, **ONE_CORE)
         runs["paper.toml"] = partial(find, "--model", paper_model(Path(scratch, "paper.safetensors")), repeats=1)
         compare(phantom, planes, runs)
 
