@@ -20,8 +20,9 @@ lint: .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# glibc would hand each large array back to the system, and fault the next one in.
 pytest: .venv/.test
-	$(BIN)/pytest -n 2 --dist worksteal
+	MALLOC_MMAP_THRESHOLD_=1000000000 MALLOC_TRIM_THRESHOLD_=1000000000 $(BIN)/pytest -n 2 --dist worksteal
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

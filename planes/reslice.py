@@ -12,7 +12,8 @@ from planes.geometry import NO_TAPS, Array
 
 _EDGE = 1e-7  # a point this far past the outer voxel centres, by rounding, is still inside
 _RUN = 128  # points
-F, U = np.float32, np.uint64
+F = np.float32
+U = np.uint64
 
 
 @compiled(fastmath=True)

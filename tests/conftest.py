@@ -1,3 +1,4 @@
+import hashlib
 import os
 import shutil
 from contextlib import ExitStack
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from planes.onnx_session import Session
 from planes.phantom import make_phantom
 from stic.cli import main
 from stic.config import video_settings
@@ -17,6 +19,8 @@ from stic.workflows.phantom import write_phantoms
 from stic.workflows.video_enroll import run_enroll
 from tests import scanners
 from tests.workers import in_this_process
+
+REMEMBERED_LOOKS = 400  # about 500 MB
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -83,6 +87,31 @@ def video_model(tmp_path_factory):
 def own_secret(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("STIC_SECRET_FILE", str(tmp_path_factory.getbasetemp() / "secret"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "settings"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def remembered_looks():
+    """Many tests search the same few phantoms, so a 3D network runs once on each window. All else is done afresh."""
+    start, run, answers = Session.__init__, Session.__call__, {}
+
+    def starting(session, graph):
+        start(session, graph)
+        session.digest = hashlib.sha256(graph).digest()
+
+    def running(session, sample):
+        if sample.ndim < 4:
+            return run(session, sample)
+        key = session.digest, hashlib.sha256(sample.tobytes()).digest()
+        answer = answers.pop(key, None)
+        answers[key] = answer = run(session, sample) if answer is None else answer
+        for oldest in list(answers)[:-REMEMBERED_LOOKS]:
+            answers.pop(oldest, None)
+        return answer.copy()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Session, "__init__", starting)
+        patch.setattr(Session, "__call__", running)
+        yield
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -21,7 +21,8 @@ _HARRIS_K = 0.0005
 _WEAKEST = 1e-16
 _SAMPLES = 12  # across a patch
 _CELLS = 18
-F, U = np.float32, np.uint64
+F = np.float32
+U = np.uint64
 
 
 class Scales(NamedTuple):
@@ -147,7 +148,7 @@ def _quadrant(x: F, y: F, cos: F, sin: F) -> int:
     """Of a vector, in axes turned by an angle. It has no branches, which would be guessed wrong half of the time."""
     along, across = x * cos + y * sin, y * cos - x * sin
     is_along = abs(along) > abs(across)
-    return is_along * (along < 0) + (not is_along) * (2 + (across < 0))
+    return int(is_along * (along < 0) + (not is_along) * (2 + (across < 0)))
 
 
 @compiled(fastmath=True)
