@@ -1,23 +1,20 @@
 """`stic measure` against what phantoms truly measure, and in one clinical heart under seeded turns.
 
-python -m benchmarks.measures phantoms|weak|shapes|heart|speed [--count N] [--first SEED]
+python -m benchmarks.measures phantoms|weak|shapes|heart [--count N] [--first SEED]
 
 `weak` hearts contract half as far as usual. `shapes` are real hearts that no model was trained on.
 """
 
 import argparse
 import re
-import tempfile
 from collections import Counter
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 import stic
 from benchmarks.phantoms import TEST_SEEDS
 from benchmarks.real_heart import HEART, posed
-from benchmarks.timing import command
 from planes.ellipse import Outlines
 from planes.geometry import transform
 from planes.heart import Structure
@@ -112,28 +109,13 @@ def real_heart(poses):
     print(Counter(value.reason for one in answers for value in set(one.values()) if hasattr(value, "reason")))
 
 
-def speed():
-    stills = sorted((HEART.parents[1] / "four-chamber").glob("*.png"))
-    with tempfile.TemporaryDirectory() as scratch:
-        command("phantom", "--seed", 42, "--out", scratch, repeats=1)
-        path = Path(scratch, "phantom-0042.dcm")
-        runs = {"find": ["find", "all", path], "measure": ["measure", path]}
-        runs["measure --out"] = ["measure", path, "--out", Path(scratch, "out")]
-        for name in "classify", "measure":
-            runs |= {f"{name}, {count} stills": [name, *stills[:count]] for count in (1, 201)}
-        for name, arguments in runs.items():
-            print("{}: {:.2f} s, {:.2f} CPU s, {:.0f} MB".format(name, *command(*arguments)))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=["phantoms", "weak", "shapes", "heart", "speed"])
+    parser.add_argument("kind", choices=["phantoms", "weak", "shapes", "heart"])
     parser.add_argument("--count", type=int)
     parser.add_argument("--first", type=int, default=TEST_SEEDS)
     o = parser.parse_args()
-    if o.kind == "speed":
-        speed()
-    elif o.kind == "heart":
+    if o.kind == "heart":
         real_heart(o.count or 20)
     else:
         report(Workers().map(partial(compared, o.kind), range(o.first, o.first + (o.count or 50)), "Measuring"))
