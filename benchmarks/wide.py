@@ -18,6 +18,7 @@ from benchmarks.timing import command, python
 from planes.geometry import Plane
 from planes.grids import AffineGrid
 from planes.phantom import make_phantom
+from planes.views import VIEW_NAMES
 from stic.datasets import batches
 from stic.datasets.dataset import Entry
 from stic.io.markups import Mark, write_marks
@@ -122,7 +123,9 @@ def rows(home, scale):
     for number, path in enumerate((home / "scans").glob("*.dcm")):
         path.unlink()
         voxels = np.random.default_rng(number).integers(1, 255, (1, 5, 5, 5), np.uint8)
-        stic.save(stic.Volume(voxels, AffineGrid.from_spacing((5, 5, 5), 10)), path)
+        stic.save(stic.Volume(voxels, AffineGrid.from_spacing((5, 5, 5), 2)), path)
+        labels = [Mark(Plane((4, 4, 4), (0, 0, 1), view=view), "adjusted") for view in VIEW_NAMES]
+        write_marks(Path(f"{path}.mrk.json"), labels)
     yield "evaluate --out", once("evaluate", home / "dataset.csv", "--out", home / "scores")
 
 
