@@ -31,6 +31,12 @@ def posed(heart, seed, tilt=None):
     return Volume(heart.resampled(AffineGrid(grid.size, back @ grid.affine)).data, grid), back
 
 
+def enlarged(volume, size):
+    """The same box in (x, y, z) voxels of this number."""
+    spacing = volume.spacing_mm * (np.array(volume.size) - 1) / (np.array(size) - 1)
+    return volume.resampled(AffineGrid.from_spacing(tuple(size), spacing, volume.grid.bounds_mm[0]))
+
+
 def summary(planes):
     """Medians of angle and distance from the label, and of angle from the answers' own mean."""
     found = [plane for plane in planes if plane]

@@ -23,10 +23,9 @@ from threadpoolctl import threadpool_limits
 
 import stic
 from benchmarks.peer import by_sononet
-from benchmarks.real_heart import HEART
+from benchmarks.real_heart import HEART, enlarged
 from benchmarks.timing import command, python
 from planes.candidates import Candidates
-from planes.grids import AffineGrid
 from stic.config import embedding_settings
 from stic.models.container import read_model, write_model
 from stic.models.registry import EMBEDDING
@@ -41,8 +40,7 @@ FULL_SIZE, PHASES = (221, 164, 188), 40
 
 def enlarged_heart():
     heart = stic.load(HEART)
-    spacing = heart.spacing_mm * (np.array(heart.size) - 1) / (np.array(FULL_SIZE) - 1)
-    finer = heart.resampled(AffineGrid.from_spacing(FULL_SIZE, spacing, heart.grid.bounds_mm[0]))
+    finer = enlarged(heart, FULL_SIZE)
     return replace(finer, data=np.repeat(finer.data, PHASES // heart.frames, 0), frame_time_ms=USUAL_BEAT_MS / PHASES)
 
 

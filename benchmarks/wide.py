@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 import stic
+from benchmarks.real_heart import enlarged
 from benchmarks.timing import command, python
 from planes.geometry import Plane
 from planes.grids import AffineGrid
@@ -42,8 +43,7 @@ def volume(home, scale):
     """221 x 164 x 188 x 40 voxels, and ten times as many."""
     source, path = make_phantom(SEED, crop="wide").volume, home / "heart.dcm"
     size = np.rint(np.array(source.size) * scale ** (1 / 3)).astype(int)
-    spacing = source.spacing_mm * (np.array(source.size) - 1) / (size - 1)
-    stic.save(source.resampled(AffineGrid.from_spacing(tuple(size.tolist()), spacing, source.grid.bounds_mm[0])), path)
+    stic.save(enlarged(source, size.tolist()), path)
     yield "info", command("info", path)
     yield "find", command("find", "all", path)
     yield "stic.find_all", python("-c", CALL.format("find_all"), path)

@@ -22,7 +22,7 @@ def unit(vector: ArrayLike) -> Array:
 
 
 def _cross(a: Array, b: Array) -> Array:
-    """`np.cross` takes twenty times as long for one pair, and a cohort has tens of thousands of planes."""
+    """`np.cross` is slow for one pair, and a cohort has tens of thousands of planes."""
     (ax, ay, az), (bx, by, bz) = a.tolist(), b.tolist()
     return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 
@@ -127,8 +127,7 @@ class Plane:
     def pixels(self, size: int, pixel_mm: float) -> Array:
         """Positions of the pixel centres of a square picture about the centre: (row, column, 3)."""
         steps = (np.arange(size) - (size - 1) / 2) * pixel_mm
-        rows, columns = self.center_mm + steps[:, None] * self.y_axis, steps[:, None] * self.x_axis
-        return (np.tile(rows, size) + columns.ravel()).reshape(size, size, 3)
+        return self.center_mm + steps[:, None, None] * self.y_axis + steps[None, :, None] * self.x_axis
 
     def disc(self, radius_mm: float) -> Array:
         """(n, 3) points spread evenly over a disc about the centre."""

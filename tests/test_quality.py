@@ -7,8 +7,8 @@ import pytest
 
 import stic
 from benchmarks.quality import shadowed
+from benchmarks.real_heart import enlarged
 from planes.finder import Answer
-from planes.grids import AffineGrid
 from planes.measure.movement import jump_in
 from planes.measure.quality import assess
 from planes.phantom import make_phantom
@@ -97,6 +97,4 @@ def test_the_real_heart_is_still_until_it_is_torn(real_data):
 
 def test_the_edge_of_an_enlarged_sector_is_no_jump(real_data):
     heart = stic.load(real_data / "stic/fetal-heart.seq.nrrd").phase(0)
-    size = np.array([221, 164, 188])
-    grid = AffineGrid.from_spacing(tuple(size), heart.spacing_mm * (np.array(heart.size) - 1) / (size - 1))
-    assert jump_in(heart.resampled(grid), 0) is None
+    assert jump_in(enlarged(heart, (221, 164, 188)), 0) is None

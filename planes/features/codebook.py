@@ -6,7 +6,7 @@ from planes.compiled import compiled
 from planes.geometry import Array
 
 _CHUNK = 512
-_RUN = 64
+_RUN = 64  # words that are tested together
 _ROUNDS = 8
 
 

@@ -32,7 +32,7 @@ def l0_smooth(frames: Array, weight: float = 0.02, kappa: float = 2.0, beta_max:
             _cells(image, part)[..., : frames[..., half].shape[2]] = frames[..., half]
         smooth, change = image.copy(), np.zeros_like(image)
         for beta in betas:
-            _pose_round(image, smooth, change, F(weight / beta), F(beta), *scratch)
+            _start_round(image, smooth, change, F(weight / beta), F(beta), *scratch)
             _solve(change, beta, stages, stiffness, twiddles, scratch[0, :width])
         smooth += change
         for part, half in enumerate(halves):
@@ -175,7 +175,7 @@ def _weak_gradients(here: Array, below: Array, limit: F, across: Array, down: Ar
 
 
 @compiled(slow=True, fastmath=True)
-def _pose_round(
+def _start_round(
     image: Array, smooth: Array, change: Array, limit: F, beta: F, across: Array, down: Array, above: Array
 ) -> None:
     """Add the last round's `change` to `smooth`, and replace it with what the next change must solve.

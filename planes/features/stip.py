@@ -20,7 +20,7 @@ _LENGTH = 162  # 3 x 3 x 2 cells, of 4 gradient bins, then of 4 flow bins and on
 _HARRIS_K = 0.0005
 _WEAKEST = 1e-16
 _SAMPLES = 12  # across a patch
-_CELLS = 18
+_CELLS = 3 * 3 * 2
 F = np.float32
 U = np.uint64
 

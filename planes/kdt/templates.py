@@ -12,7 +12,7 @@ from planes.kdt.observations import CANVAS, MARGIN, Observer, crop
 from planes.kdt.settings import VideoSettings
 
 _NARROWEST = 1e-20  # a kernel's width when most of a window's frames are one
-_TOP_LEVEL = 127
+_TOP_LEVEL = 127  # of a residual, as int8
 _LEAST_EXPONENT = -60  # lower ones would give subnormal numbers, which are slow
 
 
